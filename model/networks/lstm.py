@@ -1,0 +1,81 @@
+"""What the LSTM networks share: a vocabulary, its table of vectors, and the recurrence."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from moodwire.model.moods import Indices
+from moodwire.model.networks.base import Network
+from moodwire.model.networks.encoded import Encoded, Ragged
+from moodwire.model.networks.recurrence import Context, Recurrence, Shape
+from moodwire.model.networks.vocabulary import START, UNKNOWN, Vocabulary
+from moodwire.model.text.parse import Parsed
+
+INITIAL_SPREAD = 0.1
+
+
+class LSTMNetwork(Network):
+    batch_size = 1024
+    paper_shape: ClassVar[Shape] = Shape()
+    # The width of the second input beside each word, in embeddings.
+    context_width: ClassVar[int] = 0
+
+    def __init__(self, vocabulary: Vocabulary, shape: Shape | None = None) -> None:
+        shape = shape or self.paper_shape
+        super().__init__(vocabulary.lang, shape.features, shape.dropout)
+        self.vocabulary = vocabulary
+        self.shape = shape
+        # Left empty: the caller fills it from a file or with `start_from`.
+        empty = torch.empty(len(vocabulary), shape.embedding)
+        self.table: nn.Module = nn.Embedding(*empty.shape, sparse=True, _weight=empty)
+        self.recurrence: nn.Module = Recurrence(shape, self.context_width * shape.embedding)
+
+    @property
+    def vectors(self) -> Tensor:
+        return self.table.get_parameter("weight")
+
+    def start_from(self, vectors: Tensor | None = None) -> Self:
+        """Fills the table with pretrained vectors, or else random ones."""
+        with torch.no_grad():
+            if vectors is None:
+                self.vectors.normal_(std=INITIAL_SPREAD)
+            else:
+                self.vectors.copy_(vectors)
+        return self
+
+    def encode(self, posts: Sequence[Parsed]) -> Encoded:
+        return self.vocabulary.encode(posts)
+
+    def halves(
+        self, posts: Sequence[Parsed], encoded: Encoded, rows: Indices
+    ) -> tuple[Encoded, Encoded]:
+        chosen = encoded.take(rows)
+        words = Encoded(chosen.words, Ragged.repeat([], len(rows)))
+        return words, Encoded(Ragged.repeat([START], len(rows)), chosen.emojis)
+
+    def read(self, tokens: Ragged, context: Context | None = None) -> Tensor:
+        if self.training and self.shape.word_dropout:
+            hidden = (torch.rand(len(tokens.values)) < self.shape.word_dropout).numpy()
+            tokens = Ragged(np.where(hidden, UNKNOWN, tokens.values), tokens.lengths)
+        features: Tensor = self.recurrence(self.table, tokens, context)
+        return features
+
+    def freeze(self, device: torch.device) -> None:
+        super().freeze(device)
+        if device.type == "cpu" and isinstance(self.recurrence, Recurrence):
+            from moodwire.model.networks.folded import FoldedRecurrence
+
+            self.recurrence = FoldedRecurrence(self.recurrence, self.vectors)
+
+    def write_files(self, folder: Path) -> dict[str, Any]:
+        self.vocabulary.write(folder)
+        return asdict(self.shape)
+
+    @classmethod
+    def from_files(cls, folder: Path, lang: str, options: dict[str, Any]) -> Self:
+        return cls(Vocabulary.read(folder, lang), Shape(**options))

@@ -1,0 +1,124 @@
+"""Gives each word, emoji and emoji sense its row in a network's table."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from moodwire.model.moods import Indices
+from moodwire.model.networks.encoded import Encoded, Ragged
+from moodwire.model.text.emojis import plain_form
+from moodwire.model.text.parse import Parsed
+from moodwire.model.text.tokens import TOKENIZERS
+
+START, UNKNOWN, EMOJI_SLOT = range(3)
+SPECIAL = ("<start>", "<unknown>", "<emoji>")
+# An emoji's row is followed by the rows of its two senses.
+EMOJI_MARKS = ("<any>", "<positive>", "<negative>")
+MAX_WORDS = 128
+MAX_EMOJIS = 8
+
+_FILE = "vocabulary.txt"
+_MEMO_SIZE = 200_000
+_ID_BYTES = array("i").itemsize
+_DOUBLED = re.compile(r"(.)\1")
+
+
+class _Memo(dict[str, bytes]):
+    """Packed ids by chunk. A hit is one lookup in C, several times faster than `lru_cache`."""
+
+    def __init__(self, find: Callable[[str], list[int]]) -> None:
+        self._find = find
+
+    def __missing__(self, chunk: str) -> bytes:
+        if len(self) >= _MEMO_SIZE:
+            self.clear()
+        ids = self[chunk] = array("i", self._find(chunk)).tobytes()
+        return ids
+
+
+class Vocabulary:
+    def __init__(self, lang: str, entries: Sequence[str]) -> None:
+        self.lang = lang
+        self.entries = list(entries)
+        self.tokenizer = TOKENIZERS[lang]
+        self._rows = {entry: row for row, entry in enumerate(entries)}
+        self._words = _Memo(self._chunk_ids)
+        self._emojis = _Memo(self.emoji_ids)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @classmethod
+    def of(cls, lang: str, words: Iterable[str], emojis: Iterable[str]) -> Self:
+        marked = [mark + emoji for emoji in emojis for mark in EMOJI_MARKS]
+        return cls(lang, [*SPECIAL, *marked, *words])
+
+    @classmethod
+    def count(cls, lang: str, posts: Sequence[Parsed], size: int = 60_000, least: int = 2) -> Self:
+        """The commonest words and emoji of `posts`; in Chinese, their characters too."""
+        tokenizer = TOKENIZERS[lang]
+        words: Counter[str] = Counter()
+        for chunk, times in Counter(c for p in posts for c in tokenizer.chunks(p.words)).items():
+            for token in tokenizer.split_chunk(chunk):
+                words[token] += times
+                if lang == "zh" and len(token) > 1 and not token.isascii():
+                    words.update(dict.fromkeys(token, times))
+        emojis = Counter(
+            plain_form(emoji) for post in posts for emoji in dict.fromkeys(post.emojis)
+        )
+        return cls.of(
+            lang,
+            [word for word, times in words.most_common(size) if times >= least],
+            [emoji for emoji, times in emojis.most_common(size // 50) if times >= least],
+        )
+
+    @classmethod
+    def read(cls, folder: Path, lang: str) -> Self:
+        return cls(lang, (folder / _FILE).read_text("utf-8").split("\n")[:-1])
+
+    def write(self, folder: Path) -> None:
+        (folder / _FILE).write_text("".join(f"{entry}\n" for entry in self.entries), "utf-8")
+
+    @property
+    def emojis(self) -> list[str]:
+        mark = EMOJI_MARKS[0]
+        return [entry.removeprefix(mark) for entry in self.entries if entry.startswith(mark)]
+
+    def encode(self, posts: Sequence[Parsed]) -> Encoded:
+        """Every post opens with START, so that one without words is still a sequence."""
+        chunks, word_ids = self.tokenizer.chunks, self._words.__getitem__
+        start, limit = array("i", [START]).tobytes(), MAX_WORDS * _ID_BYTES
+        words = [start + b"".join(map(word_ids, chunks(post.words)))[:limit] for post in posts]
+        emojis = [self._distinct_emojis(post.emojis) if post.emojis else b"" for post in posts]
+        return Encoded(_unpack(words), _unpack(emojis))
+
+    def token_ids(self, token: str) -> list[int]:
+        if token in self._rows:
+            return [self._rows[token]]
+        if self.lang == "zh" and not token.isascii():
+            return [self._rows.get(character, UNKNOWN) for character in token]
+        respellings = (token.removesuffix("'s"), token.replace("'", ""), _DOUBLED.sub(r"\1", token))
+        return [next((self._rows[form] for form in respellings if form in self._rows), UNKNOWN)]
+
+    def emoji_ids(self, emoji: str) -> list[int]:
+        """An unseen sequence counts as its first emoji; an unseen emoji counts for nothing."""
+        entries = (EMOJI_MARKS[0] + form for form in (plain_form(emoji), emoji[0]))
+        return [self._rows[entry] for entry in entries if entry in self._rows][:1]
+
+    def _chunk_ids(self, chunk: str) -> list[int]:
+        return [row for token in self.tokenizer.split_chunk(chunk) for row in self.token_ids(token)]
+
+    def _distinct_emojis(self, emojis: list[str]) -> bytes:
+        return b"".join(dict.fromkeys(map(self._emojis.__getitem__, emojis)))[
+            : MAX_EMOJIS * _ID_BYTES
+        ]
+
+
+def _unpack(rows: list[bytes]) -> Ragged:
+    lengths: Indices = np.fromiter(map(len, rows), np.int64, len(rows)) // _ID_BYTES
+    return Ragged(np.frombuffer(b"".join(rows), np.intc).astype(np.int64), lengths)

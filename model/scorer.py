@@ -1,0 +1,121 @@
+"""Texts in, scores out."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from moodwire.model import usage
+from moodwire.model.errors import ModelError
+from moodwire.model.files import find_models
+from moodwire.model.labels import LABELS, LANGUAGES, MOODS, SCORED_LANGUAGES
+from moodwire.model.moods import Floats, Indices, choose_labels, label_probabilities
+from moodwire.model.networks.base import Network
+from moodwire.model.networks.encoded import Encoded
+from moodwire.model.scores import UNSCORED, Score, ScoreColumns
+from moodwire.model.text.language import declared_language, detect_language
+from moodwire.model.text.parse import Parsed, parse
+
+DEVICES = ("auto", "cpu", "cuda")
+_CHUNK = 4096
+_NO_FEELING = np.array([mood == ("neutral", "none") for mood in MOODS], np.float32)
+_LANGUAGE_CODES = {lang: code for code, lang in enumerate(LANGUAGES)}
+
+
+class Scorer:
+    """Scores Chinese and English posts for polarity and emotion.
+
+    `model` is a folder that `moodwire train` wrote, or one that holds such folders as `zh/` and
+    `en/`; a language that it lacks uses the shipped model. `device` is auto, cpu or cuda.
+
+    >>> Scorer().score(["What a lovely morning 😊"])[0]["polarity"]
+    'positive'
+    """
+
+    def __init__(self, model: str | PathLike[str] | None = None, device: str = "auto") -> None:
+        self.device = choose_device(device)
+        self.models = find_models(None if model is None else Path(model))
+        self._networks: dict[str, Network] = {}
+
+    def network(self, lang: str) -> Network:
+        """Loaded when first needed, so that a Chinese dump does not wait for English."""
+        if lang not in self._networks:
+            network = self.models[lang].load()
+            network.freeze(self.device)
+            self._networks[lang] = network
+        return self._networks[lang]
+
+    def score(self, texts: Iterable[str | None], lang: str | None = None) -> list[Score]:
+        """A score for each text, in order, from a list, a pandas column or any iterable.
+
+        A missing value counts as empty text. `lang` (zh or en) turns language detection off.
+        """
+        if isinstance(texts, str):
+            raise TypeError("score() takes several texts; for one, write score([text])[0]")
+        remaining = (text if isinstance(text, str) else "" for text in texts)
+        scores: list[Score] = []
+        while chunk := list(islice(remaining, _CHUNK)):
+            scores += self.score_columns(chunk, lang).rows()
+        return scores
+
+    def score_columns(
+        self, texts: Sequence[str], lang: str | None = None, declared: Sequence[str] = ()
+    ) -> ScoreColumns:
+        """The same as arrays. `declared` has each post's own language tag, or an empty string."""
+        if lang is not None and lang not in SCORED_LANGUAGES:
+            raise ModelError(f"there is no model for {lang!r}; choose zh or en")
+        posts = list(map(parse, texts))
+        if lang:
+            names: Iterable[str] = [lang] * len(posts)
+        elif any(declared):
+            tags = {tag: declared_language(tag) for tag in set(declared)}
+            names = map(detect_language, posts, map(tags.get, declared))
+        else:
+            names = map(detect_language, posts)
+        languages = np.fromiter(map(_LANGUAGE_CODES.__getitem__, names), np.int64, len(posts))
+        moods = np.zeros((len(posts), len(MOODS)), np.float32)
+        usages = np.zeros(len(posts), np.int64)
+        for code, name in enumerate(SCORED_LANGUAGES):
+            rows = np.flatnonzero(languages == code)
+            if len(rows):
+                chosen = [posts[row] for row in rows.tolist()]
+                moods[rows], usages[rows] = read_posts(self.network(name), chosen)
+        probabilities = label_probabilities(moods).clip(0, 1).reshape(-1, len(LABELS))
+        polarity, emotion = choose_labels(probabilities)
+        other = languages == _LANGUAGE_CODES["other"]
+        polarity[other] = emotion[other] = UNSCORED
+        emojis, words = [post.emojis for post in posts], [post.words for post in posts]
+        return ScoreColumns(languages, polarity, emotion, probabilities, emojis, usages, words)
+
+
+def read_posts(network: Network, posts: Sequence[Parsed]) -> tuple[Floats, Indices]:
+    """The probability of each mood, and the emoji usage, of posts in the network's language."""
+    with_emoji = np.flatnonzero([bool(post.emojis) for post in posts])
+    encoded = network.encode(posts)
+    words, emojis = network.halves(posts, encoded, with_emoji)
+    moods = network.predict(Encoded.stack([encoded, words, emojis]))
+    whole, words_alone, emoji_alone = np.split(moods, [len(posts), len(posts) + len(with_emoji)])
+    words_lean, emoji_lean = usage.lean(words_alone), usage.lean(emoji_alone)
+    # What a network makes of nothing is a leftover of its training data, not a reading.
+    wordless = np.array([not post.words for post in posts])
+    words_lean[wordless[with_emoji]] = 0
+    known = emojis.lengths > network.encode([Parsed("", [])]).lengths[0]
+    emoji_lean[~known] = 0
+    wordless[with_emoji[known]] = False
+    whole[wordless] = _NO_FEELING
+    usages = np.zeros(len(posts), np.int64)
+    usages[with_emoji] = usage.emoji_usage(words_lean, emoji_lean)
+    return whole, usages
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in DEVICES:
+        raise ModelError(f"there is no device {name!r}; choose from {', '.join(DEVICES)}")
+    if name == "cpu":
+        return torch.device("cpu")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("PyTorch finds no CUDA device here; use --device cpu, or auto")
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
