@@ -1,0 +1,67 @@
+"""Recomputes the aggregates of the slots that changed.
+
+A materialized view would count a redelivered post twice, so each slot is counted afresh.
+"""
+
+from collections.abc import Collection, Iterator
+from datetime import date
+from typing import NamedTuple
+
+from moodwire.model.labels import EMOTIONS, LABELS, POLARITIES
+from moodwire.store.sql import literal
+from moodwire.store.store import Store
+
+# Keeps a statement under ClickHouse's limit of 256 KB, and its memory small.
+_SLOTS_PER_STATEMENT = 1000
+
+_COUNTS = {
+    "posts": "countIf(NOT deleted)",
+    "with_emoji": "countIf(notEmpty(emojis))",
+    **{label: f"countIf(polarity = '{label}')" for label in POLARITIES},
+    **{label: f"countIf(emotion = '{label}')" for label in EMOTIONS},
+    **{f"p_{label}": f"sum(p_{label})" for label in LABELS},
+}
+# A tombstone has no emoji, labels or probabilities, so it adds to the version alone. All of a
+# slot's languages share a row, because a post that changes language must leave its old count.
+_SLOT_COUNTS = f"""
+    INSERT INTO slot_counts
+    SELECT dataset, day, slot, has_time, hour, hour_of_day, sum(revs), max(latest),
+        groupArrayIf(lang, n_posts > 0),
+        {", ".join(f"groupArrayIf(n_{name}, n_posts > 0)" for name in _COUNTS)}
+    FROM (
+        SELECT dataset, day, slot, has_time, hour, hour_of_day, lang,
+            sum(rev) AS revs, max(stored_at) AS latest,
+            {", ".join(f"{total} AS n_{name}" for name, total in _COUNTS.items())}
+        FROM post_rows FINAL WHERE {{slots}}
+        GROUP BY dataset, day, slot, has_time, hour, hour_of_day, lang
+    )
+    GROUP BY dataset, day, slot, has_time, hour, hour_of_day
+"""
+# Each statement recomputes one table for the posts that match `{slots}`.
+AGGREGATES = [_SLOT_COUNTS]
+
+
+class Slot(NamedTuple):
+    day: date
+    start: int
+
+
+def slot_filters(dataset: str, slots: Collection[Slot]) -> Iterator[str]:
+    """Conditions on the sort key that together match these slots."""
+    ordered = sorted(slots)
+    for first in range(0, len(ordered), _SLOTS_PER_STATEMENT):
+        chunk = ordered[first : first + _SLOTS_PER_STATEMENT]
+        days = literal(sorted({slot.day.isoformat() for slot in chunk}))
+        starts = literal([slot.start for slot in chunk])
+        yield f"dataset = {literal(dataset)} AND day IN {days} AND slot IN {starts}"
+
+
+def slots_where(store: Store, condition: str) -> set[Slot]:
+    rows = store.rows(f"SELECT DISTINCT day, toUInt32(slot) FROM post_rows WHERE {condition}")
+    return {Slot(*row) for row in rows}
+
+
+def refresh(store: Store, dataset: str, slots: Collection[Slot]) -> None:
+    for condition in slot_filters(dataset, slots):
+        for statement in AGGREGATES:
+            store.engine.execute(statement.replace("{slots}", condition))

@@ -1,0 +1,111 @@
+"""chDB: ClickHouse inside this process."""
+
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import chdb
+import orjson
+
+from moodwire.store.engines.base import Engine, Result
+from moodwire.store.errors import QueryError, StoreError, StoreUnavailableError
+
+if TYPE_CHECKING:
+    from pyarrow import Table
+
+# `readonly` alone would still allow file(), url() and INTO OUTFILE.
+_READ_ONLY = "readonly=1&restrict_local_filesystem_access=1"
+_FORMAT = "JSONCompactEachRowWithNamesAndTypes"
+_PASSING_TROUBLE = re.compile("NOT_ENOUGH_SPACE|No space left|TOO_MANY_PARTS|MEMORY_LIMIT_EXCEEDED")
+_TIME_TYPE = re.compile(r"(?:Nullable\()?(Date|DateTime)(?:32|64)?\b(?:\((?:\d+, )?'(.+?)'\))?")
+
+
+class LocalEngine(Engine):
+    """Only one process can have a folder open. Each call has its own session, as threads need."""
+
+    def __init__(self, folder: Path) -> None:
+        if "?" in str(folder):
+            raise StoreError(f"chDB cannot open {folder}: choose a path without a question mark")
+        self._address = f"{folder}?log-level=none&session_timezone=UTC&async_insert=0"
+        try:
+            # Keeps the engine up between sessions.
+            self._anchor = chdb.connect(self._address)
+        except RuntimeError as error:
+            raise StoreError(f"cannot open the store in {folder}: {error}") from None
+
+    def execute(self, sql: str) -> None:
+        with self._session(self._address) as session:
+            session.query(sql)
+
+    def insert(self, table: str, rows: "Table") -> None:
+        import pyarrow as pa
+
+        buffer = pa.BufferOutputStream()
+        with pa.ipc.new_stream(buffer, rows.schema) as writer:
+            writer.write_table(rows)
+        statement = f"INSERT INTO {table} ({', '.join(rows.column_names)})"
+        with (
+            self._session(self._address) as session,
+            session.send_insert(statement, "ArrowStream") as insert,
+        ):
+            insert.append(buffer.getvalue().to_pybytes())
+            insert.finish()
+
+    def read(self, sql: str) -> Generator[Result, None, None]:
+        with self._session(f"{self._address}&{_READ_ONLY}") as session:
+            empty = True
+            try:
+                with session.send_query(sql, _FORMAT) as blocks:
+                    for block in blocks:
+                        empty = False
+                        yield _decode(block.bytes())
+            except RuntimeError as error:
+                if "Streaming query is not supported" not in str(error):
+                    raise
+                # SHOW, DESCRIBE and EXPLAIN; and writes, which are refused here.
+                yield _decode(session.query(sql, _FORMAT).bytes())
+                return
+            if empty:
+                yield _decode(b"")
+
+    def close(self) -> None:
+        self._anchor.close()
+
+    @contextmanager
+    def _session(self, address: str) -> Iterator[Any]:
+        try:
+            with chdb.connect(address) as session:
+                yield session
+        except RuntimeError as error:
+            message = re.sub(r"^Code: \d+\. DB::\w+: ", "", str(error))
+            kind = StoreUnavailableError if _PASSING_TROUBLE.search(message) else QueryError
+            raise kind(message.strip()) from None
+
+
+def _decode(block: bytes) -> Result:
+    if not block:
+        return Result([], [])
+    try:
+        lines = block.decode(errors="replace").rstrip("\n").replace("\n", ",")
+        columns, types, *rows = orjson.loads(f"[{lines}]")
+        for position, name in enumerate(types):
+            if convert := _time_parser(name):
+                for row in rows:
+                    row[position] = row[position] and convert(row[position])
+    except (ValueError, TypeError):
+        raise QueryError("send one statement, and leave out its FORMAT clause") from None
+    return Result(columns, list(map(tuple, rows)))
+
+
+def _time_parser(type_name: str) -> Callable[[str], date] | None:
+    match = _TIME_TYPE.match(type_name)
+    if not match:
+        return None
+    if match[1] == "Date":
+        return date.fromisoformat
+    zone = ZoneInfo(match[2]) if match[2] else None
+    return lambda text: datetime.fromisoformat(text).replace(tzinfo=zone)

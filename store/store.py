@@ -1,0 +1,69 @@
+"""An open store."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_data_path
+
+from moodwire.store.engines.base import Engine, Result, Row
+from moodwire.store.errors import StoreError
+from moodwire.store.migrate import migrate
+
+SERVER_SCHEMES = ("clickhouse://", "clickhouses://")
+
+
+class Store:
+    """`location` is a folder, a clickhouse:// URL, or None for the user's data directory."""
+
+    def __init__(self, location: str | Path | None = None) -> None:
+        location = str(location or user_data_path("moodwire") / "store")
+        self.folder: Path | None = None
+        self.engine: Engine
+        if location.startswith(SERVER_SCHEMES):
+            from moodwire.store.engines.server import ServerEngine
+
+            self.engine = server = ServerEngine(location)
+            # For messages and pages: it leaves the password out.
+            self.name = f"clickhouse://{server.address}/{server.database}"
+        elif "://" in location:
+            scheme = location.partition("://")[0]
+            raise StoreError(f"a store is a folder or a clickhouse:// URL, not {scheme}://")
+        else:
+            from moodwire.store.engines.embedded import EmbeddedEngine
+
+            self.folder = Path(location).expanduser().resolve()
+            self.engine = EmbeddedEngine(self.folder)
+            self.name = str(self.folder)
+        try:
+            migrate(self.engine)
+            if self.folder:
+                from moodwire.store.recovery import finish_interrupted_writes
+
+                finish_interrupted_writes(self)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def stream(self, sql: str) -> Generator[Result, None, None]:
+        """A read-only query's result, a block at a time."""
+        return self.engine.read(sql)
+
+    def query(self, sql: str) -> Result:
+        blocks = list(self.stream(sql))
+        return Result(blocks[0].columns, [row for block in blocks for row in block.rows])
+
+    def rows(self, sql: str) -> list[Row]:
+        return self.query(sql).rows
+
+    def column(self, sql: str) -> list[Any]:
+        return [row[0] for row in self.rows(sql)]

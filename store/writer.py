@@ -1,0 +1,131 @@
+"""Writes posts, and then their aggregates."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from moodwire.store import deletions
+from moodwire.store.aggregates import Slot, refresh, slots_where
+from moodwire.store.datasets import claim_zone, generation
+from moodwire.store.identity import id_hash
+from moodwire.store.recovery import WriterMarker
+from moodwire.store.rows import ScoredPosts, post_rows
+from moodwire.store.sql import literal
+from moodwire.store.store import Store
+from moodwire.store.zones import zone_named
+
+# ClickHouse refuses an insert that touches more than 100 partitions.
+_MONTHS_PER_INSERT = 100
+# Erasing rewrites a month of posts, so a stream with many deletions does it now and then.
+ERASE_SECONDS = 600
+
+
+class Reject(NamedTuple):
+    """A row or message that is not a usable post. `reason` is a few words that many share."""
+
+    source: str
+    line: int
+    reason: str
+    detail: str
+    content: str
+
+
+@dataclass
+class _Pending:
+    slots: set[Slot] = field(default_factory=set)
+    deleted: set[int] = field(default_factory=set)
+
+
+class Writer:
+    """Every method may be called again after a failure, with the same result as one success."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._marker = WriterMarker(store.folder) if store.folder else None
+        self._settings: dict[tuple[str, str], tuple[tzinfo, int]] = {}
+        self._pending: defaultdict[str, _Pending] = defaultdict(_Pending)
+        self._to_erase: set[str] = set()
+        self._erased_at = time.monotonic()
+
+    def write_posts(self, dataset: str, proposed_zone: str, posts: ScoredPosts) -> None:
+        models = " ".join(posts.models).strip()
+        if (dataset, models) not in self._settings:
+            zone = zone_named(claim_zone(self.store, dataset, proposed_zone))
+            self._settings[dataset, models] = zone, generation(self.store, dataset, models)
+        rows = post_rows(posts, dataset, *self._settings[dataset, models])
+        days, starts = rows["day"].to_numpy(), rows["slot"].to_numpy()
+        firsts = np.unique(starts, return_index=True)[1]
+        # Noted first: an insert that reports failure may still have stored some of its rows.
+        self._pending[dataset].slots.update(
+            map(Slot, days[firsts].tolist(), starts[firsts].tolist())
+        )
+        groups = (
+            np.unique(days.astype("datetime64[M]"), return_inverse=True)[1] // _MONTHS_PER_INSERT
+        )
+        for group in range(groups.max() + 1):
+            self.store.engine.insert(
+                "post_rows", rows.filter(groups == group) if groups.any() else rows
+            )
+
+    def delete_posts(self, dataset: str, ids: Collection[str]) -> None:
+        hashes = set(map(id_hash, ids))
+        self._pending[dataset].deleted |= hashes
+        deletions.record(self.store, dataset, hashes)
+
+    def write_rejects(self, dataset: str, rejects: Sequence[Reject]) -> None:
+        columns = dict(zip(Reject._fields, zip(*rejects, strict=True), strict=True))
+        now = np.full(len(rejects), int(time.time()), np.uint32)
+        rows = pa.table(
+            {"dataset": pa.repeat(dataset, len(rejects)), **columns, "rejected_at": now}
+        )
+        self.store.engine.insert("reject_rows", rows)
+
+    def commit(self) -> None:
+        """Afterwards the aggregates hold everything written so far."""
+        for dataset, pending in list(self._pending.items()):
+            # Posts and deletions are each written before the other is looked for, so of two
+            # racing writers at least one sees both.
+            buried = deletions.bury_ids(self.store, dataset, pending.deleted)
+            late = deletions.any_recorded(self.store, dataset) and deletions.bury_late_arrivals(
+                self.store, dataset, pending.slots
+            )
+            if buried or late:
+                self._to_erase.add(dataset)
+            refresh(self.store, dataset, pending.slots | buried)
+            del self._pending[dataset]
+        # Asked again after each commit, in case a dataset was deleted or rescored meanwhile.
+        self._settings.clear()
+        if time.monotonic() - self._erased_at > ERASE_SECONDS:
+            self._erase()
+
+    def close(self) -> None:
+        clean = False
+        try:
+            self.commit()
+            self._erase()
+            clean = True
+        finally:
+            if self._marker:
+                self._marker.release(clean=clean)
+
+    def _erase(self) -> None:
+        for dataset in sorted(self._to_erase):
+            deletions.erase_buried(self.store, dataset)
+        self._to_erase.clear()
+        self._erased_at = time.monotonic()
+
+
+def repair(store: Store) -> None:
+    """Does for every dataset what an interrupted commit may have left undone."""
+    for dataset in store.column("SELECT dataset FROM datasets"):
+        slots = slots_where(store, f"dataset = {literal(dataset)}")
+        if deletions.any_recorded(store, dataset):
+            deletions.bury_late_arrivals(store, dataset, slots)
+            deletions.erase_buried(store, dataset)
+        refresh(store, dataset, slots)
