@@ -1,0 +1,1 @@
+"""Numbers to findings: intervals, word shifts, change points and alerts."""

@@ -1,0 +1,1 @@
+"""The `moodwire` command: one thin file for each of its commands."""

@@ -1,0 +1,48 @@
+"""What every source yields: posts, deletions, and the records that were neither."""
+
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import NamedTuple
+
+from moodwire.store.writer import Reject
+from moodwire.stream.errors import BadPostError
+
+DEFAULT_DATASET = "default"
+MAX_DATASET_NAME = 200
+# A post as one line of JSON; Weibo's longest is 5,000 characters.
+MAX_POST_BYTES = 200_000
+# Inside the range of ClickHouse's Date and DateTime, in any zone.
+FIRST_YEAR, LAST_YEAR = 1971, 2099
+_KEPT_OF_A_REJECT = 10_000
+
+
+class Post(NamedTuple):
+    id: str
+    # A date has no hour. A time without a zone is read in the dataset's.
+    created_at: datetime | date
+    text: str
+    author: str = ""
+    lang: str = ""
+    dataset: str = ""
+    timezone: str = ""
+    is_repost: bool = False
+    meta: Mapping[str, str] = {}
+
+
+class Deletion(NamedTuple):
+    id: str
+    dataset: str = ""
+
+
+Item = Post | Deletion | Reject
+
+
+def rejected(source: str, line: int, error: BadPostError, content: bytes | str) -> Reject:
+    raw = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
+    kept = raw[:_KEPT_OF_A_REJECT].decode(errors="backslashreplace")
+    return Reject(source, line, error.reason, error.detail[:500], kept)
+
+
+def check_year(moment: datetime | date) -> None:
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise BadPostError("time out of range", f"{moment} is not in {FIRST_YEAR} to {LAST_YEAR}")
