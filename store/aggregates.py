@@ -7,12 +7,17 @@ from collections.abc import Collection, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from moodwire.model.labels import EMOTIONS, LABELS, POLARITIES
+from moodwire.model.labels import EMOJI_USAGES, EMOTIONS, LABELS, POLARITIES
 from moodwire.store.sql import literal
 from moodwire.store.store import Store
 
 # Keeps a statement under ClickHouse's limit of 256 KB, and its memory small.
 _SLOTS_PER_STATEMENT = 1000
+
+AUTHOR_GROUPS = 20
+POST_KEY = "cityHash64(id_hash, variant, toUInt32(slot))"
+# A post without an author stands for one of its own.
+AUTHOR_KEY = f"if(author = '', {POST_KEY}, cityHash64(author))"
 
 _COUNTS = {
     "posts": "countIf(NOT deleted)",
@@ -37,8 +42,32 @@ _SLOT_COUNTS = f"""
     )
     GROUP BY dataset, day, slot, has_time, hour, hour_of_day
 """
+CELL_COUNTS = _COUNTS | {usage: f"countIf(emoji_usage = '{usage}')" for usage in EMOJI_USAGES[1:]}
+EMOJI_COUNTS = ("posts", "positive", "negative", "strengthening", "reversing")
+# One pass fills both lists: a post is read once as itself, with the emoji '', and once more for
+# each emoji that it has.
+_SLOT_DETAILS = f"""
+    INSERT INTO slot_details
+    SELECT dataset, day, slot, has_time, hour, hour_of_day, sumIf(revs, name = ''), max(latest),
+        minIf(earliest_post, (name = '' AND n_posts > 0) AS is_cell), maxIf(latest_post, is_cell),
+        sumIf(n_posts, is_cell), groupArrayIf(lang, is_cell), groupArrayIf(author_group, is_cell),
+        {", ".join(f"groupArrayIf(n_{count}, is_cell)" for count in CELL_COUNTS)},
+        groupArrayIf(lang, name != ''), groupArrayIf(name, name != ''),
+        {", ".join(f"groupArrayIf(n_{count}, name != '')" for count in EMOJI_COUNTS)}
+    FROM (
+        SELECT dataset, day, slot, has_time, hour, hour_of_day, lang,
+            arrayJoin(arrayConcat([''], arrayDistinct(emojis))) AS name,
+            toUInt8({AUTHOR_KEY} % {AUTHOR_GROUPS} * (name = '')) AS author_group,
+            sum(rev) AS revs, max(stored_at) AS latest,
+            minIf(created_at, NOT deleted) AS earliest_post, max(created_at) AS latest_post,
+            {", ".join(f"{total} AS n_{count}" for count, total in CELL_COUNTS.items())}
+        FROM post_rows FINAL WHERE {{slots}}
+        GROUP BY dataset, day, slot, has_time, hour, hour_of_day, lang, name, author_group
+    )
+    GROUP BY dataset, day, slot, has_time, hour, hour_of_day
+"""
 # Each statement recomputes one table for the posts that match `{slots}`.
-AGGREGATES = [_SLOT_COUNTS]
+AGGREGATES = [_SLOT_COUNTS, _SLOT_DETAILS]
 
 
 class Slot(NamedTuple):
