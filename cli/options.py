@@ -34,3 +34,17 @@ device = click.option(
     help="Where the networks run.",
 )
 lang = click.option("--lang", type=click.Choice(SCORED_LANGUAGES), help="Skip language detection.")
+label_field = click.option(
+    "--label-field",
+    "label_fields",
+    multiple=True,
+    metavar="COLUMN",
+    help="The column with the labels.  [default: polarity, sentiment, emotion, emotions, label]",
+)
+output_format = click.option(
+    "--format",
+    "output",
+    type=click.Choice(["table", "csv", "jsonl"]),
+    default="table",
+    show_default=True,
+)

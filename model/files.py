@@ -17,6 +17,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
+VOCABULARY = "vocabulary.txt"
 CARD = "README.md"
 # Word tables are kept as one byte a value with a scale a row, which is a quarter of the size.
 _WORD_TABLE = "table.weight"

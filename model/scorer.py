@@ -11,7 +11,7 @@ import torch
 from moodwire.model import usage
 from moodwire.model.errors import ModelError
 from moodwire.model.files import find_models
-from moodwire.model.labels import LABELS, LANGUAGES, MOODS, SCORED_LANGUAGES
+from moodwire.model.labels import LANGUAGES, MOODS, SCORED_LANGUAGES
 from moodwire.model.moods import Floats, Indices, choose_labels, label_probabilities
 from moodwire.model.networks.base import Network
 from moodwire.model.networks.encoded import Encoded
@@ -65,9 +65,21 @@ class Scorer:
         self, texts: Sequence[str], lang: str | None = None, declared: Sequence[str] = ()
     ) -> ScoreColumns:
         """The same as arrays. `declared` has each post's own language tag, or an empty string."""
+        posts = list(map(parse, texts))
+        languages, moods, usages = self.read(posts, lang, declared)
+        probabilities = label_probabilities(moods).clip(0, 1)
+        polarity, emotion = choose_labels(probabilities)
+        other = languages == _LANGUAGE_CODES["other"]
+        polarity[other] = emotion[other] = UNSCORED
+        emojis, words = [post.emojis for post in posts], [post.words for post in posts]
+        return ScoreColumns(languages, polarity, emotion, probabilities, emojis, usages, words)
+
+    def read(
+        self, posts: Sequence[Parsed], lang: str | None = None, declared: Sequence[str] = ()
+    ) -> tuple[Indices, Floats, Indices]:
+        """Each post's language code, probability for each mood, and emoji usage code."""
         if lang is not None and lang not in SCORED_LANGUAGES:
             raise ModelError(f"there is no model for {lang!r}; choose zh or en")
-        posts = list(map(parse, texts))
         if lang:
             names: Iterable[str] = [lang] * len(posts)
         elif any(declared):
@@ -83,12 +95,7 @@ class Scorer:
             if len(rows):
                 chosen = [posts[row] for row in rows.tolist()]
                 moods[rows], usages[rows] = read_posts(self.network(name), chosen)
-        probabilities = label_probabilities(moods).clip(0, 1).reshape(-1, len(LABELS))
-        polarity, emotion = choose_labels(probabilities)
-        other = languages == _LANGUAGE_CODES["other"]
-        polarity[other] = emotion[other] = UNSCORED
-        emojis, words = [post.emojis for post in posts], [post.words for post in posts]
-        return ScoreColumns(languages, polarity, emotion, probabilities, emojis, usages, words)
+        return languages, moods, usages
 
 
 def read_posts(network: Network, posts: Sequence[Parsed]) -> tuple[Floats, Indices]:

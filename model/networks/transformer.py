@@ -34,8 +34,8 @@ class Transformer(Network):
         tokenizer.enable_truncation(MAX_PIECES)
 
     @classmethod
-    def pretrained(cls, lang: str, base: str | None = None, frozen_layers: int = 0) -> Self:
-        """Starts from `base`, a Hugging Face name or a folder. Frozen layers train faster."""
+    def pretrained(cls, lang: str, base: str | None = None, frozen_share: float = 0) -> Self:
+        """Starts from `base`, a Hugging Face name or a folder. Freezing lower layers saves time."""
         base = base or DEFAULT_BASES[lang]
         logging.set_verbosity_error()
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -49,8 +49,9 @@ class Transformer(Network):
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
         body.embeddings.requires_grad_(False)
-        if frozen_layers:
-            body.encoder.layer[:frozen_layers].requires_grad_(False)
+        if frozen_share:
+            layers = body.encoder.layer
+            layers[: round(frozen_share * len(layers))].requires_grad_(False)
         return cls(lang, body, tokenizer.backend_tokenizer)
 
     def encode(self, posts: Sequence[Parsed]) -> Encoded:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from moodwire.model.files import VOCABULARY
 from moodwire.model.moods import Indices
 from moodwire.model.networks.encoded import Encoded, Ragged
 from moodwire.model.text.emojis import plain_form
@@ -22,7 +23,6 @@ EMOJI_MARKS = ("<any>", "<positive>", "<negative>")
 MAX_WORDS = 128
 MAX_EMOJIS = 8
 
-_FILE = "vocabulary.txt"
 _MEMO_SIZE = 200_000
 _ID_BYTES = array("i").itemsize
 _DOUBLED = re.compile(r"(.)\1")
@@ -77,12 +77,16 @@ class Vocabulary:
             [emoji for emoji, times in emojis.most_common(size // 50) if times >= least],
         )
 
+    def joined_with(self, other: Self) -> Self:
+        """These entries in their places, then those that only `other` has."""
+        return type(self)(self.lang, list(dict.fromkeys(self.entries + other.entries)))
+
     @classmethod
     def read(cls, folder: Path, lang: str) -> Self:
-        return cls(lang, (folder / _FILE).read_text("utf-8").split("\n")[:-1])
+        return cls(lang, (folder / VOCABULARY).read_text("utf-8").split("\n")[:-1])
 
     def write(self, folder: Path) -> None:
-        (folder / _FILE).write_text("".join(f"{entry}\n" for entry in self.entries), "utf-8")
+        (folder / VOCABULARY).write_text("".join(f"{entry}\n" for entry in self.entries), "utf-8")
 
     @property
     def emojis(self) -> list[str]:

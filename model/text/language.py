@@ -5,6 +5,7 @@ from functools import cache
 
 import pycld2
 
+from moodwire.model.files import SHIPPED, VOCABULARY
 from moodwire.model.text.parse import Parsed
 
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
@@ -86,11 +87,11 @@ def _latin_language(words: str) -> str:
         return "en"
     # CLD2 guesses wildly on a few words.
     latin = _LATIN_WORD.findall(words.lower())
-    return "en" if 2 * sum(word in _english_words() for word in latin) > len(latin) else "other"
+    return "en" if sum(word in _english_words() for word in latin) > 0.75 * len(latin) else "other"
 
 
 @cache
 def _english_words() -> frozenset[str]:
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    return _COMMON_WORDS.union(SentimentIntensityAnalyzer().lexicon, ("a", "so", "am"))
+    """The commoner half of the shipped vocabulary; foreign words turn up in the other."""
+    entries = (SHIPPED / "en" / VOCABULARY).read_text("utf-8").split("\n")
+    return frozenset(entries[: len(entries) // 2])

@@ -14,7 +14,8 @@ _REPOST_LINK = re.compile(r"// ?@[^\s:：/]{1,30} ?[:：]?")
 _LINK = re.compile(r"https?://[!-~]*")
 # A Latin name ends where Chinese begins. A Chinese name has no such edge, so it needs a delimiter.
 _MENTION = re.compile(
-    r"@(?:[\w\-·]{1,20}(?=[\s:@)]|$)(?<![\u4e00-\u9fff]{11})|[A-Za-z0-9_]+(?:\.[a-z0-9-]+)*)"
+    r"@(?:[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*"
+    r"|(?:[\w\-·]{1,20}(?=[\s:@)])|(?<=.@)[\w\-·]{1,20}$)(?<![\u4e00-\u9fff]{11}))"
 )
 _RETWEET = re.compile(r"RT @\w+:?")
 _WEIBO_FURNITURE = re.compile(

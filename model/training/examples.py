@@ -58,10 +58,25 @@ class Examples:
             tasks=tuple(Task(task.classes, task.gold[rows]) for task in self.tasks),
         )
 
+    def gold_labels(self, kind: str) -> list[str]:
+        """Each post's polarity or emotion, or an empty string if it has none or several."""
+        for task in self.tasks:
+            if task.name == kind:
+                names = [*task.classes, ""]
+                return [names[index] for index in task.gold]
+        raise ModelError(f"{self.name} has no column of {kind} labels")
+
     def split(self, count: int, seed: int = 0) -> tuple[Self, Self]:
         """`count` posts at random, and the rest."""
         order = np.random.default_rng(seed).permutation(len(self))
         return self.take(order[:count]), self.take(order[count:])
+
+    def completed_by(self, moods: Floats) -> Self:
+        """The labels stand, and `moods` fills in what they leave open, such as the emotion."""
+        targets = self.targets * (moods + 1e-6)
+        targets /= targets.sum(1, keepdims=True)
+        everything = np.ones(len(MOODS), bool)
+        return replace(self, targets=targets, expressible=everything, from_teacher=True)
 
     @classmethod
     def taught(cls, name: str, posts: list[Parsed], moods: Floats, weight: float = 1.0) -> Self:
@@ -78,6 +93,8 @@ class Examples:
     ) -> Self:
         """From rows with `text` and any of `fields`. Rows without a label are left out."""
         kept = [row for row in rows if any(_label_words(row.get(field)) for field in fields)]
+        if any("text" not in row for row in kept):
+            raise ModelError(f"{name} has a label without a post; it needs a column text")
         if not kept:
             raise ModelError(f"{name} has no labels; it needs a column {' or '.join(fields)}")
         allowed = np.ones((len(kept), len(MOODS)), bool)

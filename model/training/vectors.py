@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from moodwire.model.moods import Indices
-from moodwire.model.networks.lstm import INITIAL_SPREAD
+from moodwire.model.networks.lstm import INITIAL_SPREAD, LSTMNetwork
 from moodwire.model.networks.vocabulary import EMOJI_MARKS, SPECIAL, Vocabulary
 from moodwire.model.text.parse import Parsed
 from moodwire.model.training.weak_labels import frequent_emojis
@@ -91,6 +91,14 @@ def transformer_vectors(vocabulary: Vocabulary, base: str, size: int) -> Tensor:
     vectors -= vectors.mean(0)
     axes = torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -size:]
     return _standardized(vectors @ axes)
+
+
+def carried_over(source: LSTMNetwork, vocabulary: Vocabulary) -> Tensor:
+    """The source's vectors, then for each added entry the mean of how the source reads it."""
+    known = source.vectors.detach()
+    added = vocabulary.entries[len(known) :]
+    means = [known[source.vocabulary.token_ids(entry)].mean(0, keepdim=True) for entry in added]
+    return torch.cat([known, *means])
 
 
 def _standardized(vectors: Tensor) -> Tensor:

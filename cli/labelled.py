@@ -1,0 +1,37 @@
+"""Reads the files that `train`, `evaluate` and `experiment` are given."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from moodwire.model.text.parse import Parsed, parse
+from moodwire.model.training.examples import LABEL_FIELDS, Examples
+from moodwire.stream.readers import read_rows
+
+
+def read_labelled(paths: Sequence[str], label_fields: Sequence[str] = ()) -> list[Examples]:
+    fields = [field.lower() for field in label_fields] or LABEL_FIELDS
+    return [Examples.labelled(Path(path).name, read_rows(path), fields) for path in paths]
+
+
+def read_unlabelled(paths: Sequence[str]) -> list[Parsed]:
+    return [parse(str(row.get("text") or "")) for path in paths for row in read_rows(path)]
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[int, int], None]]:
+    """Log lines on standard error and, on a terminal, a bar for the steps."""
+    logger = logging.getLogger("moodwire")
+    logger.setLevel(logging.INFO)
+    with tqdm(unit="step", disable=None, leave=False) as bar, logging_redirect_tqdm([logger]):
+
+        def on_step(done: int, total: int) -> None:
+            if done < bar.n or total != bar.total:
+                bar.reset(total)
+            bar.update(done - bar.n)
+
+        yield on_step

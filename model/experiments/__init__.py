@@ -1,0 +1,1 @@
+"""The experiments of the two papers, on any data in the same form."""

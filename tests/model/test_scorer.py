@@ -1,0 +1,129 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from moodwire.model import Scorer, files
+from moodwire.model.errors import ModelError
+from moodwire.model.labels import MOODS
+from moodwire.model.text.parse import parse
+from moodwire.stream.sample import sample_posts
+
+PIECES = [
+    "好",
+    "不",
+    "开心",
+    "难过",
+    " love",
+    " not",
+    " awful",
+    " the",
+    "😭",
+    "👍🏽",
+    "[泪]",
+    "[",
+    "//@a:",
+    "#",
+    "\n",
+]
+texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=20).map("".join)
+
+
+def probabilities(score):
+    return (score["polarities"] or {}) | (score["emotions"] or {})
+
+
+@settings(max_examples=60)
+@given(st.lists(texts, min_size=1, max_size=9))
+def test_a_score_does_not_depend_on_its_batch(scorer, batch):
+    for text, together in zip(batch, scorer.score(batch), strict=True):
+        (alone,) = scorer.score([text])
+        assert (alone["lang"], alone["emojis"]) == (together["lang"], together["emojis"])
+        assert probabilities(alone) == pytest.approx(probabilities(together), abs=2e-5)
+
+
+@given(texts)
+def test_any_text_gets_labels_that_agree_or_none_at_all(scorer, text):
+    (score,) = scorer.score([text])
+    json.dumps(score, allow_nan=False)
+    if score["lang"] == "other":
+        assert (score["polarity"], score["emotion"], probabilities(score)) == (None, None, {})
+    else:
+        assert (score["polarity"], score["emotion"]) in MOODS
+        assert sum(score["polarities"].values()) == pytest.approx(1, abs=1e-4)
+        assert sum(score["emotions"].values()) == pytest.approx(1, abs=1e-4)
+        assert (score["emoji_usage"] == "none") == (not score["emojis"])
+
+
+def test_broken_unicode_and_huge_posts_are_scored(scorer):
+    scores = scorer.score(
+        ["好\ud83d开心\0", "so \udc00good", "😭" * 10_000, "开心" * 100_000, "[" * 50_000]
+    )
+    assert [score["lang"] for score in scores] == ["zh", "en", "en", "zh", "other"]
+    assert len(scores[2]["emojis"]) == 10_000
+
+
+def test_a_pandas_column_with_gaps_is_scored_in_order(scorer):
+    column = pd.Series(["今天真好", None, "what a day this was"], index=[9, 3, 5])
+    assert [score["lang"] for score in scorer.score(column)] == ["zh", "other", "en"]
+    assert scorer.score([]) == []
+    with pytest.raises(TypeError, match="several texts"):
+        scorer.score("one text")
+
+
+@pytest.mark.parametrize("lang", ["zh", "en"])
+def test_the_compiled_recurrence_agrees_with_pytorch(scorer, lang):
+    reference = files.find_models(None)[lang].load()
+    posts = reference.encode([parse(post.text) for post in sample_posts()])
+    expected, found = reference.predict(posts), scorer.network(lang).predict(posts)
+    assert len(posts) > 2000
+    assert np.mean(expected.argmax(1) == found.argmax(1)) >= 0.999
+    assert abs(expected - found).max() < 1e-3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_agrees_with_the_cpu(scorer):
+    batch = [post.text for post in sample_posts()]
+    for on_card, on_cpu in zip(
+        Scorer(device="cuda").score(batch), scorer.score(batch), strict=True
+    ):
+        assert probabilities(on_card) == pytest.approx(probabilities(on_cpu), abs=1e-3)
+
+
+def test_a_batch_too_large_for_the_device_is_split(scorer):
+    batch = [f"今天第{n}次觉得{'很' * n}开心" for n in range(20)]
+    cramped = Scorer(device="cpu")
+
+    def refuse_large(_, arguments):
+        if len(arguments[0]) > 3:
+            raise torch.OutOfMemoryError
+
+    cramped.network("zh").register_forward_pre_hook(refuse_large)
+    for split, whole in zip(cramped.score(batch), scorer.score(batch), strict=True):
+        assert probabilities(split) == pytest.approx(probabilities(whole), abs=2e-5)
+
+
+def test_a_folder_that_is_no_usable_model_is_refused_with_the_cause(tmp_path):
+    with pytest.raises(ModelError, match="is not a model"):
+        Scorer(tmp_path)
+    folder = shutil.copytree(files.SHIPPED / "en", tmp_path / "copy")
+    torch.save({"pickled": torch.zeros(1)}, folder / files.WEIGHTS)
+    with pytest.raises(ModelError, match="is damaged"):
+        Scorer(folder).score(["what a day this was"])
+    manifest = json.loads((folder / files.MANIFEST).read_text())
+    for change, cause in (({"network": "os.system"}, "no network"), ({"format": 2}, "upgrade")):
+        (folder / files.MANIFEST).write_text(json.dumps(manifest | change))
+        with pytest.raises(ModelError, match=cause):
+            Scorer(folder).score(["what a day this was"])
+
+
+@pytest.mark.parametrize("lang", ["zh", "en"])
+def test_each_shipped_model_is_small_and_has_its_card(lang):
+    model = files.find_models(None)[lang]
+    assert (model.folder / files.WEIGHTS).stat().st_size < 20_000_000
+    assert model.name in (model.folder / files.CARD).read_text("utf-8")
