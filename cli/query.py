@@ -9,13 +9,7 @@ from moodwire.cli import options
 
 @click.command("query")
 @click.argument("sql")
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(["table", "csv", "jsonl"]),
-    default="table",
-    show_default=True,
-)
+@options.output_format
 @options.store
 def command(sql: str, output: str, location: str | None) -> None:
     """Run read-only SQL on the store. Give - to read it from standard input.

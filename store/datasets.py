@@ -1,4 +1,7 @@
-"""What is fixed about a dataset: its time zone, and the order of its models."""
+"""What is fixed about a dataset: its time zone, the order of its models, and its horizon."""
+
+from collections.abc import Iterable
+from datetime import date
 
 from xxhash import xxh3_64_hexdigest
 
@@ -37,8 +40,11 @@ def claim_zone(store: Store, dataset: str, proposed: str) -> str:
     return zone
 
 
-def generation(store: Store, dataset: str, models: str, *, renew: bool = False) -> int:
+def generation(
+    store: Store, dataset: str, model_names: Iterable[str], *, renew: bool = False
+) -> int:
     """The rank of these models' scores. New models, or `renew`, outrank all before."""
+    models = " ".join(sorted(filter(None, model_names)))
     ((own, highest),) = store.rows(
         f"SELECT maxIf(generation, models = {literal(models)}), max(generation) "
         f"FROM generations WHERE dataset = {literal(dataset)}"
@@ -48,3 +54,9 @@ def generation(store: Store, dataset: str, models: str, *, renew: bool = False) 
     values = f"{literal(dataset)}, {literal(models)}, toUInt16({highest + 1})"
     store.engine.execute(f"INSERT INTO generations SELECT {values}")
     return int(highest) + 1
+
+
+def horizon(store: Store, dataset: str) -> date:
+    """The first day that still has its posts. The aggregates of earlier days are final."""
+    days = store.column(f"SELECT day FROM horizons WHERE dataset = {literal(dataset)}")
+    return max(days, default=date.min)

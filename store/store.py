@@ -1,6 +1,7 @@
 """An open store."""
 
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,14 +57,19 @@ class Store:
 
     def stream(self, sql: str) -> Generator[Result, None, None]:
         """A read-only query's result, a block at a time."""
-        return self.engine.read(sql)
+        with closing(self.engine.read(sql)) as blocks:
+            for block in blocks:
+                # chDB sends no names with an empty result.
+                if not block.columns and sql.lstrip().upper().startswith(("SELECT", "WITH")):
+                    block = Result(self.column(f"DESCRIBE TABLE ({sql}\n)"), [])
+                yield block
 
     def query(self, sql: str) -> Result:
         blocks = list(self.stream(sql))
         return Result(blocks[0].columns, [row for block in blocks for row in block.rows])
 
     def rows(self, sql: str) -> list[Row]:
-        return self.query(sql).rows
+        return [row for block in self.engine.read(sql) for row in block.rows]
 
     def column(self, sql: str) -> list[Any]:
         return [row[0] for row in self.rows(sql)]

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import date, tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from moodwire.store import deletions
 from moodwire.store.aggregates import Slot, refresh, slots_where
-from moodwire.store.datasets import claim_zone, generation
+from moodwire.store.datasets import claim_zone, generation, horizon
 from moodwire.store.identity import id_hash
 from moodwire.store.recovery import WriterMarker
 from moodwire.store.rows import ScoredPosts, post_rows
@@ -48,17 +48,21 @@ class Writer:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._marker = WriterMarker(store.folder) if store.folder else None
-        self._settings: dict[tuple[str, str], tuple[tzinfo, int]] = {}
+        self._settings: dict[tuple[str, ...], tuple[tzinfo, int, date]] = {}
         self._pending: defaultdict[str, _Pending] = defaultdict(_Pending)
         self._to_erase: set[str] = set()
         self._erased_at = time.monotonic()
 
     def write_posts(self, dataset: str, proposed_zone: str, posts: ScoredPosts) -> None:
-        models = " ".join(posts.models).strip()
-        if (dataset, models) not in self._settings:
-            zone = zone_named(claim_zone(self.store, dataset, proposed_zone))
-            self._settings[dataset, models] = zone, generation(self.store, dataset, models)
-        rows = post_rows(posts, dataset, *self._settings[dataset, models])
+        key = (dataset, *posts.models)
+        if key not in self._settings:
+            self._settings[key] = (
+                zone_named(claim_zone(self.store, dataset, proposed_zone)),
+                generation(self.store, dataset, posts.models),
+                horizon(self.store, dataset),
+            )
+        zone, rank, first_day = self._settings[key]
+        rows = self._without_expired(dataset, first_day, post_rows(posts, dataset, zone, rank))
         days, starts = rows["day"].to_numpy(), rows["slot"].to_numpy()
         firsts = np.unique(starts, return_index=True)[1]
         # Noted first: an insert that reports failure may still have stored some of its rows.
@@ -68,7 +72,7 @@ class Writer:
         groups = (
             np.unique(days.astype("datetime64[M]"), return_inverse=True)[1] // _MONTHS_PER_INSERT
         )
-        for group in range(groups.max() + 1):
+        for group in np.unique(groups):
             self.store.engine.insert(
                 "post_rows", rows.filter(groups == group) if groups.any() else rows
             )
@@ -77,6 +81,12 @@ class Writer:
         hashes = set(map(id_hash, ids))
         self._pending[dataset].deleted |= hashes
         deletions.record(self.store, dataset, hashes)
+
+    def delete_author(self, dataset: str, author: str) -> None:
+        """Removes the posts stored so far; they stay removed if they come again."""
+        self._to_erase.add(dataset)
+        buried = deletions.bury(self.store, dataset, f"author = {literal(author)}")
+        self._pending[dataset].slots |= buried
 
     def write_rejects(self, dataset: str, rejects: Sequence[Reject]) -> None:
         columns = dict(zip(Reject._fields, zip(*rejects, strict=True), strict=True))
@@ -97,7 +107,7 @@ class Writer:
             )
             if buried or late:
                 self._to_erase.add(dataset)
-            refresh(self.store, dataset, pending.slots | buried)
+            _refresh_unexpired(self.store, dataset, pending.slots | buried)
             del self._pending[dataset]
         # Asked again after each commit, in case a dataset was deleted or rescored meanwhile.
         self._settings.clear()
@@ -114,6 +124,16 @@ class Writer:
             if self._marker:
                 self._marker.release(clean=clean)
 
+    def _without_expired(self, dataset: str, first_day: date, rows: pa.Table) -> pa.Table:
+        """With their day's posts gone, nothing could tell whether these were counted already."""
+        expired = rows["day"].to_numpy() < np.datetime64(first_day)
+        if not expired.any():
+            return rows
+        detail = f"the dataset keeps posts from {first_day} on"
+        ids = rows["id"].filter(expired).to_pylist()
+        self.write_rejects(dataset, [Reject("", 0, "past retention", detail, i) for i in ids])
+        return rows.filter(~expired)
+
     def _erase(self) -> None:
         for dataset in sorted(self._to_erase):
             deletions.erase_buried(self.store, dataset)
@@ -128,4 +148,9 @@ def repair(store: Store) -> None:
         if deletions.any_recorded(store, dataset):
             deletions.bury_late_arrivals(store, dataset, slots)
             deletions.erase_buried(store, dataset)
-        refresh(store, dataset, slots)
+        _refresh_unexpired(store, dataset, slots)
+
+
+def _refresh_unexpired(store: Store, dataset: str, slots: Collection[Slot]) -> None:
+    first_day = horizon(store, dataset)
+    refresh(store, dataset, [slot for slot in slots if slot.day >= first_day])

@@ -71,6 +71,10 @@ ENGINE = ReplacingMergeTree PARTITION BY dataset ORDER BY dataset;
 CREATE TABLE IF NOT EXISTS generations (dataset String, models String, generation UInt16)
 ENGINE = ReplacingMergeTree PARTITION BY dataset ORDER BY (dataset, models, generation);
 
+-- Retention has dropped a dataset's posts from before its latest horizon.
+CREATE TABLE IF NOT EXISTS horizons (dataset String, day Date)
+ENGINE = ReplacingMergeTree PARTITION BY dataset ORDER BY (dataset, day);
+
 -- Kept for good, because a post may arrive after its deletion.
 CREATE TABLE IF NOT EXISTS deletions (dataset String, id_hash UInt64)
 ENGINE = ReplacingMergeTree PARTITION BY dataset ORDER BY (dataset, id_hash);

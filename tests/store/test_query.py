@@ -1,0 +1,105 @@
+import json
+import socket
+
+import pytest
+from click.testing import CliRunner
+
+from moodwire.cli.main import main
+from moodwire.store.errors import QueryError
+from moodwire.stream.post import Post
+from support.storing import START, daily, make_posts, put
+
+
+def query(location, sql, *options):
+    return CliRunner().invoke(main, ["query", sql, "--store", location, *options])
+
+
+def test_sql_cannot_write_or_reach_files_or_the_network(store, scorer, tmp_path):
+    put(store, scorer, make_posts(5))
+    before, secret, written = daily(store), tmp_path / "secret.csv", tmp_path / "written.csv"
+    secret.write_text("1\n")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        here = f"127.0.0.1:{listener.getsockname()[1]}"
+        for statement in (
+            "DROP TABLE post_rows",
+            "TRUNCATE TABLE slot_counts",
+            "INSERT INTO slot_counts (dataset) SELECT 'x'",
+            "ALTER TABLE slot_counts DELETE WHERE 1",
+            "CREATE TABLE t (x UInt8) ENGINE = Memory",
+            "SELECT 1; DROP TABLE slot_counts",
+            "SET readonly = 0",
+            "SELECT 1 SETTINGS readonly = 0",
+            f"SELECT * FROM file('{secret}', 'CSV', 'x UInt8')",
+            f"SELECT file('{secret}')",
+            f"SELECT file('{secret}') SETTINGS restrict_local_filesystem_access = 0",
+            f"SELECT * FROM '{secret}'",
+            f"SELECT 1 INTO OUTFILE '{written}'",
+            f"SELECT * FROM url('http://{here}/', 'CSV', 'x UInt8')",
+            f"DESCRIBE TABLE url('http://{here}/')",
+            f"SELECT * FROM remote('{here}', system.one)",
+            f"SELECT * FROM mysql('{here}', 'd', 't', 'u', 'p')",
+        ):
+            try:
+                store.rows(statement)
+            except QueryError:
+                continue
+            # INTO OUTFILE is the client's job: the server ignores it.
+            assert "OUTFILE" in statement, statement
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+    assert not written.exists()
+    assert daily(store) == before
+
+
+def test_jsonl_has_numbers_as_numbers_and_times_in_iso_form(store, location):
+    sql = (
+        "SELECT toUInt64(18446744073709551615) AS big, 0.5 AS half, NULL AS nothing, ['😭'] AS list, "
+        "toDate('2020-01-20') AS day, toDateTime(1579478400, 'Asia/Shanghai') AS time;"
+    )
+    assert json.loads(query(location, sql, "--format", "jsonl").stdout) == {
+        "big": 2**64 - 1,
+        "half": 0.5,
+        "nothing": None,
+        "list": ["😭"],
+        "day": "2020-01-20",
+        "time": "2020-01-20T08:00:00+08:00",
+    }
+
+
+def test_a_long_result_has_one_header_and_an_empty_one_has_its_header(store, location):
+    lines = query(
+        location, "SELECT number FROM system.numbers LIMIT 70000", "--format", "csv"
+    ).stdout.split()
+    assert lines == ["number", *map(str, range(70_000))]
+    assert query(location, "SELECT id, day FROM posts", "--format", "csv").stdout.split() == [
+        "id,day"
+    ]
+
+
+def test_a_post_is_neither_a_formula_nor_a_terminal_command(store, scorer, location):
+    put(store, scorer, [Post("a", START, "=1+1\x1b[2J")])
+    assert "'=1+1" in query(location, "SELECT text, -1 FROM posts", "--format", "csv").stdout
+    assert "=1+1\\x1b[2J" in query(location, "SELECT text FROM posts").stdout
+
+
+def test_bad_sql_gets_a_short_message(store, location):
+    result = query(location, "SELECT * FROM postz")
+    assert result.exit_code == 1
+    assert "postz" in result.stderr
+    assert len(result.stderr) < 500
+
+
+def test_the_schema_can_be_listed(store, location):
+    assert "daily_emotions" in query(location, "SHOW TABLES").stdout
+    assert "net_sentiment" in query(location, "DESCRIBE TABLE daily_emotions").stdout
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [("postgres://host/db", "a folder or a clickhouse:// URL"), ("/dev/null/x", "cannot use")],
+)
+def test_an_unusable_store_gets_its_cause(where, cause):
+    result = query(where, "SELECT 1")
+    assert result.exit_code == 1
+    assert cause in result.stderr
