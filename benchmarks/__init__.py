@@ -1,0 +1,1 @@
+"""`make bench`: each speed figure beside its baseline, in one run."""

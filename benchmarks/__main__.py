@@ -1,0 +1,39 @@
+"""Runs the benchmarks, and prints a Markdown table of medians with their range."""
+
+import platform
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from benchmarks.harness import Bench
+
+BENCHMARKS = ("scoring", "commands", "reading", "kafka", "pages", "peers")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(BENCHMARKS))
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder that holds timelines/ and labelled/. Without it, posts are synthetic.",
+)
+@click.option("--repeats", default=3, show_default=True)
+@click.option(
+    "--sizes", default=(10_000, 100_000), show_default=True, help="Posts, small and large."
+)
+def main(names: tuple[str, ...], data: Path | None, repeats: int, sizes: tuple[int, int]) -> None:
+    print(
+        f"{'Real' if data else 'Synthetic'} posts, {platform.machine()}, Python {platform.python_version()}\n"
+    )
+    print("| what | Moodwire | baseline | ratio |\n|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        bench = Bench(data, Path(scratch), repeats, sizes)
+        for name in names or BENCHMARKS:
+            for row in import_module(f"benchmarks.{name}").run(bench):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
