@@ -1,0 +1,1 @@
+"""The Kafka path: the producer, the Faust worker, and dead letters."""

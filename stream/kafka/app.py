@@ -1,0 +1,135 @@
+"""Faust, set up so that an agent's stream yields blocks of messages and acks them together.
+
+Faust's own stream costs more for each message than scoring a post does, and its acks can commit
+past a message that a rebalance dropped from its queue. Here the stream pulls straight from the
+consumer, so nothing waits in a queue, and the consumer's position is always what the agent has
+been given. Committing that position is the ack.
+"""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any, cast
+
+import faust
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka.errors import CommitFailedError, IllegalStateError
+from faust.transport.drivers import aiokafka as driver
+
+from moodwire.stream.batching import BATCH_SECONDS, BATCH_SIZE
+from moodwire.stream.kafka.settings import Settings
+
+Message = ConsumerRecord[bytes, bytes]
+
+# A block closes at this size, at BATCH_SIZE messages, or after BATCH_SECONDS.
+_BLOCK_BYTES = 1 << 20
+# Of compressed messages, for each partition: all that is read ahead while the store is away.
+_PREFETCH_BYTES = 128 << 10
+# A worker that asks for no block in this long hands its partitions to the others.
+_GIVE_UP_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        app = cast(BlockApp, self.app)
+        session_ms = int(app.conf.broker_session_timeout * 1000)
+        return AIOKafkaConsumer(
+            **app.settings.connection,
+            client_id="moodwire-worker",
+            group_id=app.settings.group,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=200,
+            max_partition_fetch_bytes=_PREFETCH_BYTES,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=session_ms // 10,
+            max_poll_interval_ms=_GIVE_UP_SECONDS * 1000,
+            # So that partitions added to the topic are soon noticed.
+            metadata_max_age_ms=30_000,
+        )
+
+    async def next_block(self) -> list[Message]:
+        block: list[Message] = []
+        size, closes_at = 0, time.monotonic() + BATCH_SECONDS
+        while size < _BLOCK_BYTES and len(block) < BATCH_SIZE:
+            wait = closes_at - time.monotonic()
+            if wait <= 0:
+                break
+            # As many as should fill the block, going by their size so far.
+            count = (_BLOCK_BYTES - size) * len(block) // size + 1 if size else 4
+            fetched = await self._ensure_consumer().getmany(
+                timeout_ms=wait * 1000, max_records=min(count, 8 * len(block) + 4)
+            )
+            for messages in fetched.values():
+                block += messages
+                size += sum(len(message.value or b"") for message in messages)
+        return block
+
+    async def commit_position(self) -> None:
+        try:
+            await self._ensure_consumer().commit()
+        except IllegalStateError:
+            pass  # It has no partitions yet.
+        except CommitFailedError:
+            log.warning("a rebalance overtook an ack; its messages will come again")
+
+
+class BlockConsumer(driver.Consumer):
+    _thread: _Thread
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def next_block(self) -> list[Message]:
+        """Empty while the topics are quiet."""
+        return cast(list[Message], await self._thread.call_thread(self._thread.next_block))
+
+    async def ack_blocks(self) -> None:
+        """Acks every block returned so far."""
+        await self._thread.call_thread(self._thread.commit_position)
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        """Faust's fetcher has nothing to do."""
+
+    async def perform_seek(self) -> None:
+        """After a rebalance, aiokafka starts from the committed offsets by itself."""
+
+
+class _BlockTopic(faust.Topic):
+    async def __anext__(self) -> Any:
+        return await cast(BlockConsumer, self.app.consumer).next_block()
+
+
+class BlockApp(faust.App):
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False
+
+    def __init__(self, settings: Settings, session_seconds: float, scratch: Path) -> None:
+        self.settings = settings
+        super().__init__(
+            settings.group,
+            Topic=_BlockTopic,
+            broker=[f"kafka://{server}" for server in settings.connection["bootstrap_servers"]],
+            broker_session_timeout=session_seconds,
+            datadir=scratch,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+        )
+
+    @property
+    def blocks(self) -> BlockConsumer:
+        return cast(BlockConsumer, self.consumer)
+
+    def _new_consumer(self) -> BlockConsumer:
+        return BlockConsumer(
+            self.transport,
+            callback=self.topics.on_message,
+            on_partitions_revoked=self._on_partitions_revoked,
+            on_partitions_assigned=self._on_partitions_assigned,
+            loop=self.loop,
+            beacon=self.beacon,
+        )

@@ -1,0 +1,145 @@
+"""The Faust worker: score a block, write it, refresh the aggregates, and only then ack."""
+
+import asyncio
+import logging
+import os
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aiokafka.errors import KafkaError
+from faust import StreamT
+
+from moodwire.store.errors import StoreUnavailableError
+from moodwire.stream.delivery import FlushTimer
+from moodwire.stream.errors import StreamError
+from moodwire.stream.kafka.app import BlockApp, Message
+from moodwire.stream.kafka.broker import BrokerUnavailableError
+from moodwire.stream.kafka.lag import LagWatch
+from moodwire.stream.kafka.metrics import Metrics
+from moodwire.stream.kafka.processor import Processor
+from moodwire.stream.kafka.settings import Settings
+
+# Under the 30 s that Kubernetes, and our Compose file, allow before SIGKILL.
+STOP_SECONDS = 25
+# A position also moves without messages, past the marker that ends a transaction.
+_IDLE_ACK_SECONDS = 3
+_LONGEST_PAUSE_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(
+        self, settings: Settings, processor: Processor, metrics: Metrics, *, drain: bool
+    ) -> None:
+        self._settings, self._processor, self._metrics = settings, processor, metrics
+        self._drain = drain
+        self._stopping = threading.Event()
+        self._deadline = threading.Timer(STOP_SECONDS, _abandon)
+        self._timer = FlushTimer()
+
+    def run(self, session_seconds: float) -> None:
+        """Returns once drained or told to stop, with everything that it read acked."""
+        try:
+            with tempfile.TemporaryDirectory(prefix="moodwire-") as scratch:
+                asyncio.run(self._serve(session_seconds, Path(scratch)))
+        except KafkaError as error:
+            raise StreamError(
+                f"Kafka at {self._settings.address}: {error}. Nothing is lost; start the worker "
+                "again"
+            ) from None
+        finally:
+            self._deadline.cancel()
+        self._processor.close()
+        log.info("stopped")
+
+    async def _serve(self, session_seconds: float, scratch: Path) -> None:
+        loop, settings = asyncio.get_running_loop(), self._settings
+        for request in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(request, self._stop)
+        self._app = app = BlockApp(settings, session_seconds, scratch)
+        self._lag = LagWatch(settings, self._metrics)
+        ended: asyncio.Future[None] = loop.create_future()
+
+        @app.agent(app.topic(settings.posts_topic, settings.dead_letter_topic), name="score")
+        async def score(stream: StreamT[list[Message]]) -> None:
+            # Faust would restart a failed agent, whose next ack would cover the failed block.
+            try:
+                await self._consume(stream)
+                ended.set_result(None)
+            except Exception as error:
+                ended.set_exception(error)
+
+        async def assigned(_: Any, partitions: set[Any], **__: Any) -> None:
+            self._lag.assigned = partitions
+            log.info("joined the group", extra={"partitions": len(partitions)})
+
+        app.on_partitions_assigned.connect(assigned)
+        lifetime = asyncio.create_task(self._run_app())
+        with self._lag.watching():
+            await asyncio.wait([ended, lifetime], return_when=asyncio.FIRST_COMPLETED)
+        self._stop()
+        if not ended.done():
+            ended.set_exception(lifetime.exception() or StreamError("Faust stopped by itself"))
+        await app.stop()
+        ended.result()
+
+    async def _run_app(self) -> None:
+        await self._app.start()
+        await self._app.wait_until_stopped()
+
+    async def _consume(self, stream: StreamT[list[Message]]) -> None:
+        unacked, acked_at = False, time.monotonic()
+        async for block in stream:
+            if block:
+                await asyncio.to_thread(self._persist, self._processor.write, block)
+                unacked = True
+            stopping = self._stopping.is_set()
+            idle = time.monotonic() - acked_at > _IDLE_ACK_SECONDS
+            if stopping or (self._timer.due and (unacked or idle)):
+                await asyncio.to_thread(self._persist, self._timer.flush, self._processor)
+                with self._metrics.stage("ack"):
+                    await self._app.blocks.ack_blocks()
+                if unacked:
+                    self._metrics.note_progress()
+                unacked, acked_at = False, time.monotonic()
+            if stopping:
+                return
+            if self._drain and not (block or unacked) and await asyncio.to_thread(self._drained):
+                log.info("caught up")
+                return
+
+    def _drained(self) -> bool:
+        with suppress(BrokerUnavailableError):
+            return not any(backlog.waiting for backlog in self._lag.look().values())
+        return False
+
+    def _persist(self, step: Callable[[Any], None], argument: Any) -> None:
+        """Waits out an outage. Nothing more is read meanwhile, so memory stays as it is."""
+        pause = 0.1
+        while True:
+            try:
+                return step(argument)
+            except (StoreUnavailableError, BrokerUnavailableError) as error:
+                self._metrics.retries.inc()
+                log.warning("waiting to try again", extra={"cause": str(error), "seconds": pause})
+                if self._stopping.wait(pause):
+                    raise
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _stop(self) -> None:
+        if not self._stopping.is_set():
+            log.info("stopping")
+            self._stopping.set()
+            self._deadline.start()
+
+
+def _abandon() -> None:
+    log.error("Kafka or the store does not answer; what was not acked will be delivered again")
+    os._exit(1)
