@@ -10,6 +10,7 @@ from moodwire.store import Store
 from moodwire.store.rows import ScoredPosts
 from moodwire.store.writer import Reject, Writer
 from moodwire.store.zones import zone_of
+from moodwire.stream.alerts import AlertWatcher
 from moodwire.stream.post import DEFAULT_DATASET, Deletion, Item, Post
 
 
@@ -17,6 +18,7 @@ class Pipeline:
     """A `delivery.Sink`. Posts that name no dataset, and all rejects, go to `dataset`."""
 
     def __init__(self, store: Store, scorer: Scorer, dataset: str = DEFAULT_DATASET) -> None:
+        self._alerts = AlertWatcher(store)
         self._writer = Writer(store)
         self._scorer = scorer
         self._dataset = dataset
@@ -45,9 +47,13 @@ class Pipeline:
 
     def flush(self) -> None:
         self._writer.commit()
+        self._alerts.wake()
 
     def close(self) -> None:
-        self._writer.close()
+        try:
+            self._writer.close()
+        finally:
+            self._alerts.close()
 
     def _score(self, posts: list[Post]) -> ScoredPosts:
         ids, times, texts, authors, langs, _, _, reposts, metas = zip(*posts, strict=True)

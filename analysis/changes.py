@@ -1,0 +1,51 @@
+"""Change points: where the mix of emotions moves to a new level and stays there."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from ruptures import KernelCPD
+
+from moodwire.analysis.timeline import THIN_POSTS, Timeline
+from moodwire.model.labels import SEVEN_EMOTIONS
+
+MEASURES = ("positive", *SEVEN_EMOTIONS)
+_MIN_PERIODS = 3
+_MIN_CHANGE = 0.02
+
+
+class Change(NamedTuple):
+    """A new level begins in the period at `position`. `measure` moved the most."""
+
+    position: int
+    measure: str
+    before: float
+    after: float
+
+
+def change_points(line: Timeline) -> list[Change]:
+    """Gaps and thin periods take no part."""
+    posts = line.tally["scored"].sum(1)
+    positions = np.flatnonzero(posts >= THIN_POSTS)
+    if len(positions) < 3 * _MIN_PERIODS:
+        return []
+    hits = np.column_stack([line.tally[measure].sum(1) for measure in MEASURES])[positions]
+    posts = posts[positions]
+    # On this scale a share's noise does not depend on its level.
+    signal = np.arcsin(np.sqrt((hits / posts[:, None]).clip(0, 1)))
+    # Real days vary more than sampling explains, so the noise is taken from neighbouring periods.
+    # The largest steps are capped, or the changes themselves would count as noise.
+    steps = abs(np.diff(signal, axis=0))
+    steps = np.minimum(steps, 4 * np.median(steps, axis=0))
+    noise = np.maximum(np.sqrt((steps**2).mean(0) / 2), 1e-3)
+    penalty = 2 * (len(MEASURES) + 1) * np.log(len(positions))
+    ends = KernelCPD("linear", min_size=_MIN_PERIODS).fit(signal / noise).predict(pen=penalty)
+    levels = [
+        hits[start:end].sum(0) / posts[start:end].sum() for start, end in pairwise([0, *ends])
+    ]
+    changes = []
+    for end, (before, after) in zip(ends[:-1], pairwise(levels), strict=True):
+        most = int(abs(after - before).argmax())
+        if abs(after[most] - before[most]) >= _MIN_CHANGE:
+            changes.append(Change(int(positions[end]), MEASURES[most], before[most], after[most]))
+    return changes

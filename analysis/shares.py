@@ -1,0 +1,105 @@
+"""Shares with 95% intervals, and the difference between two of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from moodwire.analysis.jackknife import MIN_CLUSTERS, moves, ratio, variance
+from moodwire.model.labels import EMOJI_USAGES
+from moodwire.store.queries.tallies import Floats, Tally
+
+NET = "net"
+
+
+class Estimate(NamedTuple):
+    """The ends are NaN where there is too little to tell."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def direction(self) -> int:
+        """1 or -1 where the interval leaves out zero, else 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+
+def fraction(tally: Tally, measure: str) -> tuple[Floats, Floats]:
+    """What a measure counts, and what it is a share of."""
+    if measure == NET:
+        return tally["positive"] - tally["negative"], tally["scored"]
+    if measure in EMOJI_USAGES[1:]:
+        return tally[measure], np.sum([tally[usage] for usage in EMOJI_USAGES[1:]], axis=0)
+    return tally[measure], tally["posts" if measure == "with_emoji" else "scored"]
+
+
+def overall(tally: Tally, measure: str) -> float:
+    hits, posts = fraction(tally, measure)
+    return float(ratio(hits.sum(), posts.sum()))
+
+
+def t_quantile(freedom: Floats | float) -> Floats:
+    quantile: Floats = stdtrit(freedom, 0.975)
+    return quantile
+
+
+def wilson(share: Floats, posts: Floats, quantile: Floats) -> tuple[Floats, Floats]:
+    """Stays within 0 and 1, and is not empty at a share of zero."""
+    pull = ratio(quantile**2, posts)
+    centre = share + pull / 2
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+
+
+def by_period(tally: Tally, measure: str) -> tuple[Floats, Floats, Floats]:
+    """Each period's share, and its interval's ends, clustered by author."""
+    hits, posts = fraction(tally, measure)
+    total, clusters = posts.sum(1), (posts > 0).sum(1)
+    share = ratio(hits.sum(1), total)
+    spread = variance(moves(hits, posts), clusters)
+    quantile = t_quantile(np.where(clusters >= MIN_CLUSTERS, clusters - 1, np.nan))
+    if measure == NET:
+        reach = quantile * np.sqrt(spread)
+        return share, np.maximum(share - reach, -1), np.minimum(share + reach, 1)
+    # The number of independent posts that would vary as much.
+    effective = np.where(spread > 1e-15, ratio(share * (1 - share), spread), total)
+    return share, *wilson(share, effective, quantile)
+
+
+def has_enough_days(*sides: Tally) -> bool:
+    return all((side["scored"].sum(1) > 0).sum() >= MIN_CLUSTERS for side in sides)
+
+
+def difference(a: Tally, b: Tally, measure: str) -> Estimate:
+    """B minus A, from daily tallies, clustered by author and, given enough days, by day.
+
+    A cluster is left out of both sides at once, so what they have in common cancels.
+    """
+    days = np.union1d(a.periods, b.periods)
+    sides = [fraction(side.on(days), measure) for side in (a, b)]
+    value = overall(b, measure) - overall(a, measure)
+    if min((posts.sum(0) > 0).sum() for _, posts in sides) < MIN_CLUSTERS:
+        return Estimate(value, np.nan, np.nan)
+
+    def spread(summed_axis: int | None) -> tuple[float, float]:
+        """A variance, and its degrees of freedom, which are few if a few clusters hold most."""
+        in_a, in_b = (
+            [cells.ravel() if summed_axis is None else cells.sum(summed_axis) for cells in side]
+            for side in sides
+        )
+        clusters = int((in_a[1] + in_b[1] > 0).sum())
+        weights = (in_a[1] / in_a[1].sum()) ** 2 + (in_b[1] / in_b[1].sum()) ** 2
+        effective = weights.sum() ** 2 / (weights**2).sum()
+        return float(variance(moves(*in_b) - moves(*in_a), clusters)), max(effective - 1, 2)
+
+    parts = [spread(0)]
+    if has_enough_days(a, b):
+        (by_day, freedom), (by_cell, _) = spread(1), spread(None)
+        parts.append((max(by_day - by_cell, 0), freedom))
+    total = sum(part for part, _ in parts)
+    if total == 0:
+        return Estimate(value, np.nan, np.nan)
+    satterthwaite = total**2 / sum(part**2 / freedom for part, freedom in parts)
+    reach = float(t_quantile(satterthwaite) * np.sqrt(total))
+    return Estimate(value, max(value - reach, -2), min(value + reach, 2))

@@ -1,0 +1,165 @@
+"""The words, hashtags and emoji behind a change."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from moodwire.analysis.alerts import alert_posts
+from moodwire.analysis.stop_words import STOP_WORDS
+from moodwire.model.text.parse import parse
+from moodwire.model.text.tokens import TOKENIZERS
+from moodwire.store.queries.alerts import VOLUME, Alert
+from moodwire.store.queries.keywords import phrase
+from moodwire.store.queries.posts import StoredPost, sample
+from moodwire.store.queries.reader import Reader
+from moodwire.store.queries.selection import Selection
+from moodwire.store.queries.tallies import Floats, Method, Tally, tally
+
+SHIFT_POSTS = 15_000
+_ALERT_POSTS = 1000
+_HASHTAGS = {"zh": re.compile(r"#[^#\s][^#\n]{0,39}#"), "en": re.compile(r"#\w+")}
+_MIN_AUTHORS = 3
+# Leaving out a term that nearly every post has would say more about the few other posts.
+_MAX_USE = 0.75
+
+
+class Term(NamedTuple):
+    text: str
+    kind: str  # word, hashtag or emoji
+
+    def within(self, selection: Selection) -> Selection:
+        """The posts that have this term."""
+        if self.kind == "emoji":
+            return replace(selection, emoji=self.text)
+        return replace(selection, search=phrase(self.text))
+
+
+class Shift(NamedTuple):
+    """`effect` is the change from A to B, less what it is without the posts that have the term."""
+
+    term: Term
+    effect: float
+    # The share of each side's posts that have the term, and the measure's share among those.
+    use_a: float
+    use_b: float
+    share_a: float
+    share_b: float
+
+
+def terms_of(post: StoredPost) -> tuple[Term, ...]:
+    emojis = (Term(emoji, "emoji") for emoji in dict.fromkeys(post.emojis))
+    return (*_written_terms(post.text, post.lang), *emojis)
+
+
+def scored_sample(
+    reader: Reader, selection: Selection, counted: Tally, size: int = SHIFT_POSTS
+) -> list[StoredPost]:
+    return [p for p in sample(reader, selection, size, counted.total("scored")) if p.polarity]
+
+
+def word_shift(
+    a: Sequence[StoredPost], b: Sequence[StoredPost], label: str, method: Method, limit: int = 24
+) -> list[Shift]:
+    """The terms with the largest effects that stand clear of chance, the largest first."""
+    if not a or not b:
+        return []
+    side_a, side_b = _Side(a, label, method), _Side(b, label, method)
+    found = []
+    for term in side_a.having.keys() | side_b.having.keys():
+        in_a, in_b = side_a.having.get(term, []), side_b.having.get(term, [])
+        use_a, use_b = len(in_a) / len(a), len(in_b) / len(b)
+        if len(in_a) + len(in_b) < _MIN_AUTHORS or max(use_a, use_b) > _MAX_USE:
+            continue
+        (pull_a, noise_a), (pull_b, noise_b) = side_a.pull(in_a), side_b.pull(in_b)
+        if (pull_b - pull_a) ** 2 > 4 * (noise_a + noise_b) and _has_authors(
+            [a[i] for i in in_a] + [b[i] for i in in_b]
+        ):
+            shares = side_a.share(in_a), side_b.share(in_b)
+            found.append(Shift(term, pull_b - pull_a, use_a, use_b, *shares))
+    return sorted(found, key=lambda shift: (-abs(shift.effect), shift.term))[:limit]
+
+
+def rising_terms(
+    now: Sequence[StoredPost], usual: Sequence[StoredPost], limit: int = 8
+) -> list[Term]:
+    """The terms that more of the authors use now than usually."""
+    (count, authors), (usual_count, usual_authors) = _by_author(now), _by_author(usual)
+
+    def rise(term: Term) -> float:
+        shares = count[term] / authors, (usual_count[term] + 0.5) / (usual_authors + 1)
+        return float(shares[0] * np.log(shares[0] / shares[1]))
+
+    rises = {term: rise(term) for term, users in count.items() if users >= _MIN_AUTHORS}
+    return sorted((t for t in rises if rises[t] > 0), key=lambda t: (-rises[t], t))[:limit]
+
+
+def alert_terms(reader: Reader, dataset: str, alert: Alert) -> list[Term]:
+    """What stands out in an alert's posts; for a rising emotion, in those that have it."""
+    now, usual = (
+        scored_sample(reader, selection, tally(reader, selection), _ALERT_POSTS)
+        for selection in alert_posts(dataset, alert)
+    )
+    if alert.rising and alert.measure != VOLUME:
+        now = [post for post in now if post.emotion == alert.measure] or now
+    return rising_terms(now, usual)
+
+
+class _Side:
+    def __init__(self, posts: Sequence[StoredPost], label: str, method: Method) -> None:
+        self.scores: Floats = np.array(
+            [
+                post.probability(label)
+                if method == "probability"
+                else float(label in (post.polarity, post.emotion))
+                for post in posts
+            ]
+        )
+        self.excess: list[float] = (self.scores - self.scores.mean()).tolist()
+        self.having: defaultdict[Term, list[int]] = defaultdict(list)
+        for position, post in enumerate(posts):
+            for term in terms_of(post):
+                self.having[term].append(position)
+
+    def pull(self, positions: list[int]) -> tuple[float, float]:
+        """The share with these posts less the share without them, and its variance."""
+        excess, rest = [self.excess[i] for i in positions], len(self.excess) - len(positions)
+        return sum(excess) / rest, sum(value**2 for value in excess) / rest**2
+
+    def share(self, positions: list[int]) -> float:
+        return float(self.scores[positions].mean()) if positions else np.nan
+
+
+def _has_authors(posts: Sequence[StoredPost]) -> bool:
+    return len({post.author or post.key for post in posts}) >= _MIN_AUTHORS
+
+
+def _by_author(posts: Sequence[StoredPost]) -> tuple[Counter[Term], int]:
+    used: defaultdict[str | int, set[Term]] = defaultdict(set)
+    for post in posts:
+        used[post.author or post.key].update(terms_of(post))
+    return Counter(term for terms in used.values() for term in terms), len(used)
+
+
+@lru_cache(maxsize=3 * SHIFT_POSTS)
+def _written_terms(text: str, lang: str) -> tuple[Term, ...]:
+    if lang not in TOKENIZERS:
+        return ()
+    words = parse(text).words
+    hashtags = {Term(tag.lower(), "hashtag") for tag in _HASHTAGS[lang].findall(words)}
+    chunks = set(TOKENIZERS[lang].chunks(_HASHTAGS[lang].sub(" ", words)))
+    return tuple(hashtags.union(*(_words_in(chunk, lang) for chunk in chunks)))
+
+
+@lru_cache(maxsize=200_000)
+def _words_in(chunk: str, lang: str) -> tuple[Term, ...]:
+    """A lone Chinese character is nearly always grammar."""
+    return tuple(
+        Term(token, "word")
+        for token in TOKENIZERS[lang].split_chunk(chunk)
+        if len(token) > 1 and token[0].isalpha() and token not in STOP_WORDS
+    )

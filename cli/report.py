@@ -1,0 +1,62 @@
+"""`moodwire report`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from moodwire.cli import options
+
+
+@click.command("report")
+@click.option("--dataset", required=True, metavar="NAME")
+@click.option(
+    "--out", required=True, metavar="FILE.html", type=click.Path(dir_okay=False, path_type=Path)
+)
+@click.option(
+    "--split",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Compare the days before this one with the rest.  "
+    "[default: the first named event, else the middle]",
+)
+@click.option("--topic", metavar="KEYWORDS", help="Only the posts that match, such as 'a OR b'.")
+@click.option(
+    "--labels",
+    type=click.Choice(["en", "zh"]),
+    default="en",
+    show_default=True,
+    help="The language of the page.",
+)
+@options.store
+def command(
+    dataset: str,
+    out: Path,
+    split: datetime | None,
+    topic: str | None,
+    labels: str,
+    location: str | None,
+) -> None:
+    """Write a dataset's case study as one HTML page that needs no network.
+
+    \b
+    Example:
+      moodwire report --dataset wuhan --split 2020-01-20 --out wuhan.html
+    """
+    from moodwire.dashboard.i18n import language
+    from moodwire.dashboard.report import report
+    from moodwire.dashboard.view import View
+    from moodwire.store import Store
+    from moodwire.store.queries.reader import Reader
+    from moodwire.store.queries.selection import Selection
+    from moodwire.store.queries.tallies import DEFAULT_METHOD
+    from moodwire.store.upkeep import require_dataset
+
+    language.set(labels)
+    topics = (topic,) if topic else ()
+    with Store(location) as store:
+        require_dataset(store, dataset)
+        view = View(Reader(store), Selection(dataset, topics=topics), DEFAULT_METHOD, topics)
+        page = report(view, split.date() if split else None)
+    out.write_text(page, "utf-8")
+    click.echo(f"Wrote {out}", err=True)

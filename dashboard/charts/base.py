@@ -1,0 +1,37 @@
+"""What all charts share."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+Spec = dict[str, Any]
+
+PICK = "pick"
+PERCENT_AXIS = {"format": ".1~%", "tickCount": 4, "title": None}
+POINTS_AXIS = {"format": "+.2~f", "tickCount": 6}
+
+
+class Chart(NamedTuple):
+    spec: Spec
+    # What is drawn, and the same figures as they download.
+    data: pd.DataFrame
+    table: pd.DataFrame
+
+
+def number(field: str, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", **more}
+
+
+def category(field: str, **more: Any) -> Spec:
+    return {"field": field, "type": "nominal", **more}
+
+
+def layer(kind: str, encoding: Spec, where: str = "", **mark: Any) -> Spec:
+    only = {"transform": [{"filter": where}]} if where else {}
+    return {"mark": {"type": kind, **mark}, "encoding": encoding, **only}
+
+
+def clickable(target: Spec, field: str) -> Spec:
+    """A click on this layer reports the field's value."""
+    pick = {"name": PICK, "select": {"type": "point", "fields": [field], "toggle": False}}
+    return {**target, "mark": {**target["mark"], "cursor": "pointer"}, "params": [pick]}

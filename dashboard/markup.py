@@ -1,0 +1,97 @@
+"""HTML for the pages and the report. Whatever is not already `Markup` is escaped."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from markupsafe import Markup
+
+from moodwire.dashboard.colours import colour_of
+from moodwire.dashboard.i18n import name_of, t
+from moodwire.store.queries.posts import StoredPost
+
+STYLE = Markup(Path(__file__).with_name("style.css").read_text("utf-8"))
+_SHOWN_OF_A_POST = 280
+
+
+def percent(share: float) -> str:
+    return "–" if math.isnan(share) else f"{share:.1%}"
+
+
+def points(change: float) -> str:
+    """A difference of shares, in percentage points."""
+    return "–" if math.isnan(change) else f"{round(100 * change, 1) + 0:+.1f}".replace("-", "−")
+
+
+def tag(name: str, css: str, *content: object) -> Markup:
+    return Markup('<{0} class="{1}">{2}</{0}>').format(name, css, Markup().join(content))
+
+
+def note(text: str, kind: str = "info") -> Markup:
+    """`kind` is info, good, warning or error."""
+    return tag("div", f"mw-note mw-{kind}", text)
+
+
+def chips(texts: Iterable[str]) -> Markup:
+    return Markup(" ").join(tag("span", "mw-chip", text) for text in texts)
+
+
+def swatch(measure: str, text: str = "") -> Markup:
+    return Markup('<span class="mw-name"><i style="background:{}"></i>{}</span>').format(
+        colour_of(measure), text or name_of(measure)
+    )
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], css: str = "") -> Markup:
+    head = tag("tr", "", *(tag("th", "", cell) for cell in header))
+    body = (tag("tr", "", *(tag("td", "", cell) for cell in row)) for row in rows)
+    return tag("div", "mw-scroll", tag("table", f"mw-table {css}", head, *body))
+
+
+def figure(label: object, value: str, detail: str = "") -> Markup:
+    parts = tag("div", "mw-quiet", label), tag("b", "", value), tag("div", "mw-quiet", detail)
+    return tag("div", "mw-figure", *parts)
+
+
+def figures(*each: Markup) -> Markup:
+    return tag("div", "mw-figures", *each)
+
+
+def post_text(text: str) -> Markup:
+    if len(text) <= _SHOWN_OF_A_POST + 40:
+        return tag("div", "mw-text", text)
+    start = tag("summary", "", tag("span", "", text[:_SHOWN_OF_A_POST], "…"))
+    return tag("details", "mw-text", start, text)
+
+
+def post_card(post: StoredPost, zone: tzinfo) -> Markup:
+    written = datetime.fromtimestamp(post.written, zone)
+    # Midnight to the second is how a date without a time is stored.
+    when = f"{written:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")[:16]
+    labels = [
+        swatch(label, f"{name_of(label)} {post.probability(label):.0%}")
+        for label in (post.polarity, post.emotion)
+        if label
+    ]
+    byline = tag("span", "mw-quiet", when, f" · {post.author}" if post.author else "")
+    about = tag("div", "mw-about", *(labels or [tag("span", "", t("Not scored"))]), byline)
+    return tag("article", "mw-post", post_text(post.text), about)
+
+
+def post_list(posts: Sequence[StoredPost], zone: tzinfo) -> Markup:
+    cards = [post_card(post, zone) for post in posts]
+    return tag("div", "mw-posts", *cards) if cards else note(t("No posts match."))
+
+
+def bars(shares: dict[str, float]) -> Markup:
+    """Each label's share as a bar, the longest filling the width."""
+    longest = max(shares.values()) or 1
+    bar = Markup('<div class="mw-bar" style="width:{:.1%};background:{}"></div>')
+    rows = (
+        swatch(label)
+        + bar.format(share / longest, colour_of(label))
+        + tag("span", "mw-value", percent(share))
+        for label, share in shares.items()
+    )
+    return tag("div", "mw-bars", *rows)

@@ -1,0 +1,97 @@
+"""Replays in the background, for uploads and the demo, so that any page can watch."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from moodwire.model.errors import ModelError
+from moodwire.store import Store
+from moodwire.store.errors import StoreError
+from moodwire.store.writer import Reject
+from moodwire.store.zones import zone_named
+from moodwire.stream.batching import micro_batches
+from moodwire.stream.delivery import Summary, deliver
+from moodwire.stream.errors import StreamError
+from moodwire.stream.post import Item
+from moodwire.stream.readers import read_posts
+
+
+class Replay:
+    """Scores and stores in a thread of its own, until the items end or it is stopped."""
+
+    def __init__(self, store: Store, dataset: str, items: Iterable[Item]) -> None:
+        self.dataset = dataset
+        self.summary = Summary()
+        self.failure = ""
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, args=(store, items), daemon=True)
+        self._thread.start()
+        _started.append(self)
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def wait_for_posts(self) -> None:
+        while self.running and not self.summary.posts:
+            time.sleep(0.1)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._thread.join()
+
+    def _until_stopped(self, items: Iterable[Item]) -> Iterator[Item]:
+        # Batches keep coming, empty, while a paced source sleeps.
+        for batch in micro_batches(items):
+            if self._stopping:
+                return
+            yield from batch
+
+    def _run(self, store: Store, items: Iterable[Item]) -> None:
+        from moodwire.model import Scorer
+        from moodwire.stream.pipeline import Pipeline
+
+        def note(summary: Summary) -> None:
+            self.summary = summary
+
+        try:
+            with closing(Pipeline(store, Scorer(), self.dataset)) as pipeline:
+                deliver(self._until_stopped(items), pipeline, note)
+        except Exception as error:
+            self.failure = str(error) or repr(error)
+            if not isinstance(error, ModelError | StoreError | StreamError | OSError):
+                raise
+
+
+_started: list[Replay] = []
+
+
+def stop_all() -> None:
+    """Before the store closes, so that what was read is stored whole."""
+    while _started:
+        _started.pop().stop()
+
+
+def replay_files(
+    store: Store, files: Sequence[tuple[str, bytes]], dataset: str, zone: str
+) -> Replay:
+    if zone:
+        zone_named(zone)
+    return Replay(store, dataset, _read(files, dataset, zone))
+
+
+def _read(files: Sequence[tuple[str, bytes]], dataset: str, zone: str) -> Iterator[Item]:
+    for name, content in files:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, Path(name).name)
+            path.write_bytes(content)
+            try:
+                for item in read_posts([str(path)], dataset=dataset, timezone=zone):
+                    if isinstance(item, Reject):
+                        item = item._replace(source=item.source.removeprefix(f"{folder}/"))
+                    yield item
+            except StreamError as error:
+                raise StreamError(str(error).replace(f"{folder}/", "")) from None

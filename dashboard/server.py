@@ -1,0 +1,73 @@
+"""Starts Streamlit, with none of its defaults that reach past this machine."""
+
+import socket
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from streamlit import net_util
+from streamlit.web import bootstrap
+
+from moodwire.dashboard.colours import ACCENT
+from moodwire.dashboard.replays import stop_all
+from moodwire.store import Store
+from moodwire.stream.errors import StreamError
+
+DEFAULT_PORT = 8501
+MAX_UPLOAD_MEGABYTES = 1000
+_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "global.developmentMode": False,
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": MAX_UPLOAD_MEGABYTES,
+    "server.showEmailPrompt": False,
+    "theme.baseFontSize": 15,
+    "theme.paddingTop": "1rem",
+    "theme.light.primaryColor": ACCENT,
+    "theme.dark.primaryColor": "#7F8CF0",
+}
+_served: list[Store] = []
+
+
+def served_store() -> Store:
+    return _served[-1]
+
+
+def choose_port(host: str, port: int | None) -> int:
+    """The port that was asked for, or the first free one from the default."""
+    for candidate in [port] if port else range(DEFAULT_PORT, DEFAULT_PORT + 100):
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            socket.create_server((host, candidate), family=family).close()
+        except OSError as error:
+            trouble = f"cannot listen on {host}:{candidate}: {error.strerror}"
+        else:
+            return candidate
+    raise StreamError(f"{trouble}; choose another --port")
+
+
+def serve(store: Store, host: str, port: int, names: Sequence[str] = ()) -> None:
+    """Returns after Ctrl-C or SIGTERM. `names` are the host names to answer to, beside loopback."""
+    _served.append(store)
+    # Streamlit looks both up when a page from another origin connects, and no option stops it.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    options = _OPTIONS | {
+        "server.address": host,
+        "server.port": port,
+        "server.allowedHosts": ["localhost", "127.0.0.1", "::1", *names],
+        # On a terminal, a browser opens.
+        "server.headless": not sys.stderr.isatty(),
+    }
+    bootstrap.load_config_options(options)
+    shown = names[0] if names else "127.0.0.1" if host == "0.0.0.0" else host
+    print(f"Dashboard: http://{shown}:{port} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    try:
+        bootstrap.run(str(Path(__file__).with_name("app.py")), False, [], options)
+    finally:
+        stop_all()

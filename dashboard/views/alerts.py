@@ -1,0 +1,56 @@
+"""The times when an emotion or the volume left its normal."""
+
+from datetime import datetime
+
+import pandas as pd
+import streamlit as st
+
+from moodwire.analysis.alerts import BASELINE_DAYS, alert_posts
+from moodwire.analysis.terms import alert_terms
+from moodwire.dashboard.findings import alert_sentence
+from moodwire.dashboard.i18n import t
+from moodwire.dashboard.markup import chips, note
+from moodwire.dashboard.panels import Opened, heading, open_posts
+from moodwire.dashboard.view import Page, View
+from moodwire.store.queries.alerts import VOLUME, alerts
+
+_PER_PAGE = 8
+
+
+def show(view: View) -> None:
+    dataset, zone = view.selection.dataset, view.extent.zone
+    days = {day.day for day in view.reader.days(view.selection)}
+    found = [
+        alert
+        for alert in alerts(view.store, dataset)
+        if datetime.fromtimestamp(alert.hour, zone).date() in days
+    ]
+    table = pd.DataFrame(found)
+    if found:
+        table["hour"] = [datetime.fromtimestamp(alert.hour, zone).isoformat() for alert in found]
+    caption = t(
+        "The last 1, 6 and 24 hours are held against the same hours of the {days} days before. "
+        "Alerts watch the whole dataset: of the filters, only the dates apply.",
+        days=BASELINE_DAYS,
+    )
+    heading(t("{count} alerts", count=len(found)), "alerts", table if found else None, caption)
+    if not view.extent.has_times:
+        st.html(note(t("These posts have dates but no times, so they raise no alerts.")))
+    listing = st.container(key="alerts")
+    page = st.pagination(-(-len(found) // _PER_PAGE)) if len(found) > _PER_PAGE else 1
+    for alert in found[(page - 1) * _PER_PAGE :][:_PER_PAGE]:
+        with listing, st.container(border=True, gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.html(alert_sentence(alert, zone))
+                opened = Opened(
+                    alert_sentence(alert, zone).striptags(),
+                    {"": alert_posts(dataset, alert)[0]},
+                    "" if alert.measure == VOLUME or not alert.rising else alert.measure,
+                )
+                key = f"alert-{alert.hour}-{alert.measure}"
+                st.button(t("Read the posts"), key, on_click=open_posts, args=(opened,))
+            if terms := alert_terms(view.reader, dataset, alert):
+                st.html(chips(term.text for term in terms))
+
+
+PAGE = Page("alerts", lambda: t("Alerts"), "notifications", show, follows=True)

@@ -1,0 +1,121 @@
+"""Bring a dump in, and see what the store and the models hold."""
+
+import re
+
+import pandas as pd
+import streamlit as st
+
+from moodwire.dashboard import sidebar
+from moodwire.dashboard.i18n import language, name_of, t
+from moodwire.dashboard.markup import note, table
+from moodwire.dashboard.panels import heading
+from moodwire.dashboard.replays import Replay, replay_files
+from moodwire.dashboard.view import Page, View
+from moodwire.model.files import CARD, find_models
+from moodwire.store.datasets import dataset_zone
+from moodwire.store.queries.reader import dataset_names
+from moodwire.store.queries.rejects import latest_rejects, reject_counts
+from moodwire.stream.post import MAX_DATASET_NAME
+
+_REJECTS_SHOWN = 10
+
+
+def show(view: View) -> None:
+    with st.container(border=True, key="upload"):
+        _upload(view)
+    if names := sorted(dataset_names(view.store)):
+        with st.container(border=True, key="datasets"):
+            heading(t("Datasets"), "datasets")
+            extents = {name: view.reader.extent(name) for name in names}
+            rows = [
+                (name, f"{extent.posts:,}", f"{days[0].day} – {days[-1].day}", extent.zone_name)
+                for name, extent in extents.items()
+                if (days := extent.days)
+            ]
+            st.html(table([t("Dataset"), t("Posts"), t("Dates"), t("Time zone")], rows, "mw-wrap"))
+    with st.container(border=True, key="rejects"):
+        _rejects(view)
+    with st.container(border=True, key="models"):
+        heading(t("The shipped models, and their measured accuracy"), "models")
+        models = find_models(None)
+        for tab, model in zip(st.tabs(list(map(name_of, models))), models.values(), strict=True):
+            if (model.folder / CARD).exists():
+                # Three levels down, so that the card's headings sit under the page's.
+                card = (model.folder / CARD).read_text("utf-8")
+                tab.markdown(re.sub("(?m)^#", "####", card))
+            else:
+                tab.html(note(t("{name} has no card.", name=model.name), "warning"))
+
+
+def _upload(view: View) -> None:
+    caption = t("Any file that moodwire replay reads. A post that is already stored counts once.")
+    heading(t("Upload a dump"), "upload", caption=caption)
+    upload: Replay | None = st.session_state.get("upload_job")
+    if upload and upload.running:
+        _watch(upload, language.get())
+        return
+    if upload:
+        _outcome(upload)
+    files = st.file_uploader(t("Files"), accept_multiple_files=True, label_visibility="collapsed")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        suggested = files[0].name.partition(".")[0] if files else ""
+        dataset = st.text_input(t("Dataset name"), suggested, MAX_DATASET_NAME).strip()
+        fixed = dataset_zone(view.store, dataset)
+        zone = st.text_input(
+            t("Time zone"),
+            fixed or "",
+            placeholder=t("From the file, else UTC"),
+            help=t(
+                "Such as Asia/Shanghai. It decides where days end, and is fixed at the first write."
+            ),
+            disabled=bool(fixed),
+        ).strip()
+        if st.button(t("Replay"), type="primary", disabled=not (files and dataset)):
+            contents = [(file.name, file.getvalue()) for file in files]
+            st.session_state.upload_job = replay_files(view.store, contents, dataset, zone)
+            st.rerun()
+
+
+@st.fragment(run_every=1)
+def _watch(upload: Replay, ui: str) -> None:
+    language.set(ui)  # A fragment reruns on its own, in a new thread.
+    if not upload.running:
+        st.rerun()
+    st.html(note(t("Replaying: {posts} posts stored so far.", posts=f"{upload.summary.posts:,}")))
+    if upload.summary.posts:
+        _watch_button(upload)
+
+
+def _outcome(upload: Replay) -> None:
+    posts, rejected = upload.summary.posts, upload.summary.rejected.total()
+    text = t(
+        "Read {posts} posts; rejected {rejected}.", posts=f"{posts:,}", rejected=f"{rejected:,}"
+    )
+    kind = "error" if upload.failure or not posts else "warning" if rejected else "good"
+    st.html(note(f"{upload.failure} {text}".strip(), kind))
+    if posts:
+        _watch_button(upload)
+
+
+def _watch_button(upload: Replay) -> None:
+    if st.button(t("Watch it on the Live page")):
+        sidebar.open_dataset(upload.dataset)
+        st.session_state.go_to = "live"
+        st.rerun()
+
+
+def _rejects(view: View) -> None:
+    counts, latest = reject_counts(view.store), latest_rejects(view.store)
+    if not counts.rows:
+        heading(t("Rejected records"), "rejects", caption=t("None"))
+        return
+    heading(t("Rejected records"), "rejects", pd.DataFrame(latest.rows, columns=latest.columns))
+    st.html(table([t("Dataset"), t("Reason"), t("Records")], counts.rows, "mw-wrap"))
+    rows = [
+        (f"{source}:{line}", f"{reason}: {detail}" if detail else reason, content[:200])
+        for _, source, line, reason, detail, content in latest.rows[:_REJECTS_SHOWN]
+    ]
+    st.html(table([t("Latest"), t("Reason"), t("Content")], rows, "mw-wrap"))
+
+
+PAGE = Page("data", lambda: t("Data"), "database", show, needs_posts=False)
