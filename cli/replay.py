@@ -1,44 +1,95 @@
 """`moodwire replay`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from moodwire.cli import options
+from moodwire.cli.terminal import show
 
 
 @click.command("replay")
-@click.argument("files", nargs=-1, required=True)
-@click.option("--dataset", metavar="NAME")
-@click.option("--timezone", "zone", metavar="ZONE")
-@click.option("--speed", type=click.FloatRange(0, min_open=True))
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--dataset", metavar="NAME", help="[default: each post's own, or 'default']")
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    help="For times without a zone, and for the days of a new dataset: Asia/Shanghai, +08:00.",
+)
+@click.option(
+    "--speed",
+    type=click.FloatRange(0, min_open=True),
+    metavar="N",
+    help="Play in time order, N times as fast as written; 3600 is an hour a second.",
+)
+@click.option(
+    "--dry-run", is_flag=True, help="Show the fields, zone and first posts; store nothing."
+)
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Add a column to `meta`. Repeatable.")
+@click.option("--text-field", metavar="COLUMN", help="The column with the text.")
+@click.option("--time-field", metavar="COLUMN", help="The column with the time.")
+@click.option("--id-field", metavar="COLUMN", help="The column with the id.")
+@click.option("--time-format", metavar="PATTERN", help="How times are written: '%d/%m/%Y %H:%M'.")
+@click.option(
+    "--crawl-time", metavar="TIME", help="When the dump was made, for '5分钟前' and the like."
+)
+@click.option("--encoding", metavar="NAME", help="Such as gb18030.  [default: detected]")
+@options.kafka
 @options.store
 @options.model
 @options.device
 def command(
     files: tuple[str, ...],
-    dataset: str | None,
-    zone: str | None,
     speed: float | None,
+    dry_run: bool,
+    kafka: str | None,
     location: str | None,
     model: Path | None,
     device: str,
+    **reading: Any,
 ) -> None:
-    """Score and store the posts in dump files."""
-    import gzip
+    """Score and store the posts in dumps, or send them to Kafka.
 
-    from moodwire.cli.sinks import store_sink
-    from moodwire.stream.delivery import deliver
-    from moodwire.stream.pacing import paced
-    from moodwire.stream.post import DEFAULT_DATASET, Post
-    from moodwire.stream.wire import decode_lines
+    FILE is JSON, JSON Lines, CSV, xlsx or Parquet, packed or not; a folder; a glob; or - for
+    standard input. Replaying a post again changes no count.
 
-    items = (
-        item._replace(dataset=dataset or item.dataset, timezone=zone or item.timezone)
-        if isinstance(item, Post)
-        else item
-        for name in files
-        for item in decode_lines((gzip.open if name.endswith(".gz") else open)(name, "rb"), name)
-    )
-    with store_sink(location, dataset or DEFAULT_DATASET, zone, model, device) as sink:
-        click.echo(deliver(paced(items, speed) if speed else items, sink), err=True)
+    \b
+    Example:
+      moodwire replay weibo.csv --dataset wuhan
+    """
+    from tqdm import tqdm
+
+    from moodwire.cli.sinks import destination, summary_lines
+    from moodwire.stream.delivery import Summary, deliver
+    from moodwire.stream.pacing import in_time_order, paced
+    from moodwire.stream.post import DEFAULT_DATASET
+    from moodwire.stream.readers import Dump, ReadOptions
+    from moodwire.stream.readers.preview import preview
+
+    chosen = ReadOptions(**reading)
+    if dry_run:
+        show(preview(files, chosen))
+        return
+    dump = Dump(files, chosen)
+    items = dump.readable()
+    if speed:
+        # A lone pipe may never end, so it plays as it comes.
+        live = dump.size is None and len(files) == 1
+        items = paced(items if live else in_time_order(items), speed)
+    # Sorting reads every byte first, so with --speed only posts tell of progress.
+    size = None if speed else dump.size
+    dataset = chosen.dataset or DEFAULT_DATASET
+    with destination(kafka, location, dataset, chosen.timezone, model, device) as target:
+        bar = tqdm(total=size, unit="B" if size else " posts", unit_scale=True, disable=None)
+
+        def advance(summary: Summary) -> None:
+            if size and not bar.disable:
+                rate = summary.posts / max(bar.format_dict["elapsed"], 0.001)
+                bar.set_postfix_str(f"{summary.posts:,} posts, {rate:,.0f}/s", refresh=False)
+            bar.update((dump.position if size else summary.posts) - bar.n)
+
+        with bar:
+            delivered = deliver(items, target.sink, advance)
+        show([*summary_lines(delivered, target), *dump.notes.lines()], err=True)
+    dump.raise_failures()

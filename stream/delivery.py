@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from moodwire.store.writer import Reject
 from moodwire.stream.batching import micro_batches
-from moodwire.stream.post import Deletion, Item
+from moodwire.stream.errors import StreamError
+from moodwire.stream.post import Item, Post
 
 MIN_FLUSH_SECONDS = 0.5
 
@@ -46,24 +47,41 @@ class Summary:
     rejected: Counter[str] = field(default_factory=Counter)
     # The first reject of each reason, to show in a message.
     examples: dict[str, Reject] = field(default_factory=dict)
+    # As the posts name them, so the sink's own is an empty string.
+    datasets: set[str] = field(default_factory=set)
+
+    @property
+    def items(self) -> int:
+        return self.posts + self.deletions + self.rejected.total()
 
     def add(self, batch: Sequence[Item]) -> None:
+        datasets = [item.dataset for item in batch if isinstance(item, Post)]
+        self.posts += len(datasets)
+        self.datasets.update(datasets)
+        if len(datasets) == len(batch):
+            return
         for item in batch:
             if isinstance(item, Reject):
                 self.rejected[item.reason] += 1
                 self.examples.setdefault(item.reason, item)
-            elif isinstance(item, Deletion):
+            elif not isinstance(item, Post):
                 self.deletions += 1
-            else:
-                self.posts += 1
 
 
 def deliver(
     items: Iterable[Item], sink: Sink, on_flush: Callable[[Summary], None] = lambda summary: None
 ) -> Summary:
-    """`on_flush` hears how much is safe so far."""
+    """`on_flush` hears how much is safe so far. If the source fails, all it gave is made safe."""
+    failures: list[StreamError] = []
+
+    def batches() -> Iterator[list[Item]]:
+        try:
+            yield from micro_batches(items)
+        except StreamError as error:
+            failures.append(error)
+
     summary, timer, unflushed = Summary(), FlushTimer(), False
-    for batch in micro_batches(items):
+    for batch in batches():
         if batch:
             sink.send(batch)
             summary.add(batch)
@@ -74,4 +92,6 @@ def deliver(
             unflushed = False
     sink.flush()
     on_flush(summary)
+    if failures:
+        raise failures[0]
     return summary

@@ -5,7 +5,8 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from moodwire.store.writer import Reject
-from moodwire.stream.errors import BadPostError
+from moodwire.store.zones import zone_of
+from moodwire.stream.errors import BadPostError, StreamError
 
 DEFAULT_DATASET = "default"
 MAX_DATASET_NAME = 200
@@ -41,6 +42,31 @@ def rejected(source: str, line: int, error: BadPostError, content: bytes | str) 
     raw = content if isinstance(content, bytes) else content.encode(errors="backslashreplace")
     kept = raw[:_KEPT_OF_A_REJECT].decode(errors="backslashreplace")
     return Reject(source, line, error.reason, error.detail[:500], kept)
+
+
+def describe(reject: Reject) -> str:
+    return f"line {reject.line}: {reject.reason}" + (f" ({reject.detail})" if reject.detail else "")
+
+
+def proposed_zone(post: Post) -> str:
+    """The zone for a dataset that starts with this post: the one it names or carries, else UTC."""
+    carried = zone_of(post.created_at) if isinstance(post.created_at, datetime) else None
+    return post.timezone or carried or "UTC"
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > MAX_POST_BYTES:
+        raise BadPostError("too large", f"{len(data):,} bytes; the limit is {MAX_POST_BYTES:,}")
+
+
+def check_dataset(name: str) -> None:
+    if len(name) > MAX_DATASET_NAME:
+        raise BadPostError("dataset name too long", f"the limit is {MAX_DATASET_NAME} characters")
+
+
+def check_dataset_option(name: str | None) -> None:
+    if name and (len(name) > MAX_DATASET_NAME or not name.isprintable()):
+        raise StreamError(f"a dataset's name is up to {MAX_DATASET_NAME} printable characters")
 
 
 def check_year(moment: datetime | date) -> None:

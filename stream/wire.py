@@ -10,11 +10,11 @@ from moodwire.store.errors import StoreError
 from moodwire.store.zones import zone_named
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.post import (
-    MAX_DATASET_NAME,
-    MAX_POST_BYTES,
     Deletion,
     Item,
     Post,
+    check_dataset,
+    check_size,
     check_year,
     rejected,
 )
@@ -38,8 +38,7 @@ def decode_lines(lines: Iterable[bytes], source: str) -> Iterator[Item]:
 
 
 def decode(line: bytes) -> Post | Deletion:
-    if len(line) > MAX_POST_BYTES:
-        raise BadPostError("too large", f"{len(line):,} bytes; the limit is {MAX_POST_BYTES:,}")
+    check_size(line)
     try:
         record = orjson.loads(line)
     except orjson.JSONDecodeError as error:
@@ -53,12 +52,9 @@ def decode(line: bytes) -> Post | Deletion:
 
 def from_record(record: dict[str, Any]) -> Post | Deletion:
     post_id, dataset = _string(record, "id"), _string(record, "dataset")
-    if len(dataset) > MAX_DATASET_NAME:
-        raise BadPostError("dataset name too long", f"the limit is {MAX_DATASET_NAME} characters")
+    check_dataset(dataset)
     if record.get("deleted") is True:
-        if not post_id:
-            raise BadPostError("deletion without an id")
-        return Deletion(post_id, dataset)
+        return deletion(post_id, dataset)
     text = record.get("text")
     if not isinstance(text, str):
         raise BadPostError("no text", "`text` must be a string")
@@ -74,6 +70,12 @@ def from_record(record: dict[str, Any]) -> Post | Deletion:
         record.get("is_repost") in (True, "true"),
         _meta(meta) if meta else {},
     )
+
+
+def deletion(post_id: str, dataset: str) -> Deletion:
+    if not post_id:
+        raise BadPostError("deletion without an id")
+    return Deletion(post_id, dataset)
 
 
 def _string(record: dict[str, Any], key: str) -> str:

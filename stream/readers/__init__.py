@@ -1,32 +1,23 @@
-"""Dumps to posts."""
+"""Dumps as crawlers, APIs and spreadsheets write them, read as a stream.
 
-import csv
-import gzip
+`sources` opens and unpacks files, `formats` cuts them into records, `shapes` unfolds nested ones,
+`fields` finds what is where, and `posts` and `texts` make the results.
+"""
+
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
-import orjson
+from moodwire.stream.post import Item
+from moodwire.stream.readers.dump import Dump
+from moodwire.stream.readers.options import ReadOptions
+from moodwire.stream.readers.texts import read_rows
 
-from moodwire.stream.post import Item, Post
-from moodwire.stream.wire import decode_lines
-
-
-def read_posts(paths: Sequence[str], *, dataset: str = "", timezone: str = "") -> Iterator[Item]:
-    for path in paths:
-        with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
-            for item in decode_lines(file, path):
-                if isinstance(item, Post):
-                    item = item._replace(
-                        dataset=dataset or item.dataset, timezone=timezone or item.timezone
-                    )
-                yield item
+__all__ = ["Dump", "ReadOptions", "read_posts", "read_rows"]
 
 
-def read_rows(path: str) -> Iterator[dict[str, Any]]:
-    with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding="utf-8-sig") as file:
-        first = file.readline()
-        lines = chain([first], file)
-        rows = map(orjson.loads, lines) if first.startswith("{") else csv.DictReader(lines)
-        for row in rows:
-            yield {name.lower(): value for name, value in row.items()}
+def read_posts(paths: Sequence[str], **options: Any) -> Iterator[Item]:
+    """The posts, deletions and rejects in files, folders or globs. See `ReadOptions`.
+
+    Raises StreamError at once for an unusable file, and after the last item for a damaged one.
+    """
+    return iter(Dump(paths, ReadOptions(**options)))

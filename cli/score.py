@@ -1,0 +1,68 @@
+"""`moodwire score`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moodwire.cli import options
+from moodwire.cli.terminal import show
+
+
+@click.command("score")
+@click.argument("file")
+@options.lang
+@click.option("--text-field", metavar="COLUMN", help="The column with the text.")
+@click.option("--id-field", metavar="COLUMN", help="The column with the id.")
+@click.option("--encoding", metavar="NAME", help="Such as gb18030.  [default: detected]")
+@options.model
+@options.device
+def command(file: str, lang: str | None, model: Path | None, device: str, **reading: Any) -> None:
+    """Print a JSON line of scores for each post, in input order.
+
+    FILE has one post a line, or is any dump that `replay` reads; - is standard input. A post
+    without an id gets its number. A record that cannot be read gets a line with an `error`.
+
+    \b
+    Example:
+      echo "What a lovely morning 😊" | moodwire score -
+    """
+    from itertools import chain, islice
+
+    import orjson
+
+    from moodwire.model.scores import Score
+    from moodwire.stream.batching import micro_batches
+    from moodwire.stream.errors import StreamError
+    from moodwire.stream.post import describe
+    from moodwire.stream.readers import ReadOptions
+    from moodwire.stream.readers.texts import read_texts
+
+    texts = read_texts(file, ReadOptions(**reading))
+    # A mistake in a file shows before the slow import. A pipe's writer may be waiting for us.
+    first = [] if file == "-" else list(islice(texts, 1))
+
+    from moodwire.model import Scorer
+
+    scorer, output = Scorer(model, device), sys.stdout.buffer
+    unscored = dict.fromkeys(Score.__annotations__)
+    total, rejected, example = 0, 0, ""
+    for batch in filter(None, micro_batches(chain(first, texts))):
+        ids, words, tags, rejects = zip(*batch, strict=True)
+        scores: list[Any] = scorer.score_columns(words, lang, tags).rows()
+        if any(rejects):
+            for index, reject in enumerate(rejects):
+                if reject:
+                    scores[index] = unscored | {"error": describe(reject)}
+                    rejected, example = rejected + 1, example or describe(reject)
+        lines = [
+            orjson.dumps({"id": each, **score}) for each, score in zip(ids, scores, strict=True)
+        ]
+        output.write(b"\n".join([*lines, b""]))
+        output.flush()
+        total += len(batch)
+    if rejected == total > 0:
+        raise StreamError(f"{file} has no usable row; {example}")
+    if rejected:
+        show([f"{rejected:,} of {total:,} could not be read. The first is {example}"], err=True)

@@ -1,0 +1,1 @@
+"""Bluesky's public posts, live from Jetstream."""

@@ -1,0 +1,5 @@
+from moodwire.stream.errors import StreamError
+
+
+class NotPostsError(StreamError):
+    """A file holds no posts at all, as a README or a list of users does."""

@@ -1,0 +1,69 @@
+"""What CSV files and worksheets share: a header somewhere near the top, and rows under it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from moodwire.store.writer import Reject
+from moodwire.stream.errors import BadPostError
+from moodwire.stream.post import rejected
+from moodwire.stream.readers.content import Content
+from moodwire.stream.readers.fields import Fields, Record, as_text
+from moodwire.stream.readers.options import ReadOptions
+
+# Titles and export details may stand above the header.
+HEADER_WITHIN = 30
+_LONGEST_NAME = 100
+_SENTIMENT140 = ["polarity", "tweet_id", "date", "query", "user", "text"]
+_SENTIMENT140_START = re.compile(r"[024] \d+ \w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}")
+
+
+def names_of(cells: Sequence[Any]) -> list[str]:
+    """Distinct names for the cells of a header."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = as_text(cell).lstrip("\ufeff")
+        names[name if name and name not in names else f"{name} (column {number})".strip()] = None
+    return list(names)
+
+
+def header_strength(cells: Sequence[Any], options: ReadOptions) -> int:
+    """Zero unless the row names a text column; then how many columns of ours it names."""
+    if implied_header(cells):
+        return len(cells)
+    names = [name for name in names_of(cells[:1000]) if len(name) <= _LONGEST_NAME]
+    fields = Fields(names, options, nested=False)
+    known = (fields.text, fields.time, fields.id, fields.author, fields.find(["label"]))
+    return sum(field is not None for field in known) if fields.text else 0
+
+
+def implied_header(cells: Sequence[Any]) -> list[str] | None:
+    """The names for a first row that is data, in a well-known layout without a header."""
+    if len(cells) == len(_SENTIMENT140):
+        return _SENTIMENT140 if _SENTIMENT140_START.fullmatch(_joined(cells[:3], " ")) else None
+    return None
+
+
+def records_under(
+    header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any] | Reject]], content: Content
+) -> Iterator[tuple[int, Record | Reject]]:
+    names = implied_header(header) or names_of(header)
+    repeated = None if implied_header(header) else header
+    width = len(names)
+    for line, cells in rows:
+        if isinstance(cells, Reject):
+            yield line, cells
+        elif cells == repeated or not ((cells and cells[0]) or any(map(as_text, cells))):
+            continue
+        elif len(cells) > width and any(map(as_text, cells[width:])):
+            error = BadPostError(
+                "more cells than columns",
+                f"{len(cells)} under {width} names; a text with a separator in it needs quotes",
+            )
+            yield line, rejected(content.source.name, line, error, _joined(cells, ","))
+        elif len(cells) > 1 or as_text(cells[0]):
+            yield line, dict(zip(names, cells))  # noqa: B905
+
+
+def _joined(cells: Sequence[Any], separator: str) -> str:
+    return separator.join(map(as_text, cells))

@@ -1,0 +1,234 @@
+"""From what the user typed to streams of bytes: folders, globs, pipes, archives, compression."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import shutil
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from moodwire.stream.errors import StreamError
+from moodwire.stream.readers.limits import MAX_ARCHIVE_DEPTH, check_expansion
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+STDIN = "-"
+BLOCK_BYTES = 1 << 18
+_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    (b"\x1f\x8b",): gzip.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda file: zstd.open(
+        # Large dumps are often packed with `zstd --long=31`.
+        file,
+        options={zstd.DecompressionParameter.window_log_max: 31},
+    ),
+    (b"\xfd7zXZ\x00",): lzma.open,
+}
+_PACKED_SUFFIXES = {".gz", ".bz2", ".zst", ".zstd", ".xz"}
+_DAMAGE = (
+    EOFError,
+    OSError,
+    UnicodeError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    zstd.ZstdError,
+)
+
+
+@dataclass
+class File:
+    """A path to read. `found` says that it came out of a folder, so it may be no dump at all."""
+
+    path: str
+    found: bool = False
+    bytes_read: int = 0
+
+    @property
+    def is_pipe(self) -> bool:
+        return self.path == STDIN or not Path(self.path).is_file()
+
+    @property
+    def name(self) -> str:
+        printable = self.path.encode(errors="backslashreplace").decode()
+        return "standard input" if self.path == STDIN else printable
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a member of an archive, with any compression undone."""
+
+    name: str
+    stream: io.BufferedReader
+    file: File
+    found: bool
+    can_seek: bool
+
+    @property
+    def suffix(self) -> str:
+        suffixes = [suffix.lower() for suffix in PurePath(self.name).suffixes]
+        return next((s for s in reversed(suffixes) if s not in _PACKED_SUFFIXES), "")
+
+    def starts_with(self, *magic: bytes) -> bool:
+        return self.stream.peek().startswith(magic)
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        if self.can_seek:
+            yield self.stream
+        else:
+            with TemporaryFile() as copy:
+                shutil.copyfileobj(self.stream, copy)
+                copy.seek(0)
+                yield copy
+
+
+def find_files(patterns: Sequence[str]) -> list[File]:
+    files: dict[str, File] = {}
+    for pattern in patterns:
+        exists = pattern == STDIN or Path(pattern).exists()
+        paths = [pattern] if exists else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        if not paths:
+            raise StreamError(f"there is no file {pattern}; check the path")
+        for path in paths:
+            if path == STDIN or not Path(path).is_dir():
+                files[path] = File(path)
+                continue
+            inside = [
+                str(member)
+                for member in sorted(Path(path).rglob("*"))
+                if member.is_file() and not _is_hidden(member.relative_to(path))
+            ]
+            if not inside and exists:
+                raise StreamError(f"the folder {path} has no files")
+            files.update({name: File(name, found=True) for name in inside if name not in files})
+    return list(files.values())
+
+
+def open_sources(file: File) -> Generator[Source, None, None]:
+    """Each source can be read until the next is asked for."""
+    file.bytes_read = unpacked = 0
+
+    def count_packed(size: int) -> None:
+        file.bytes_read += size
+
+    def count_unpacked(size: int) -> None:
+        nonlocal unpacked
+        unpacked += size
+        check_expansion(file.name, file.bytes_read, unpacked)
+
+    with ExitStack() as stack, naming_damage(file.name):
+        if file.path == STDIN:
+            # Python cannot exit while a thread is waiting inside the buffered one.
+            raw = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        else:
+            raw = stack.enter_context(Path(file.path).open("rb", buffering=0))
+        stream = _metered(raw, count_packed)
+        source = Source(file.name, stream, file, file.found, can_seek=not file.is_pipe)
+        yield from _unpack(source, count_unpacked, 0)
+
+
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise StreamError(f"cannot read {name}: {error.strerror}") from None
+    except _DAMAGE as error:
+        raise StreamError(
+            f"{name} is damaged or cut off ({error}); download or export it again"
+        ) from None
+
+
+def _unpack(source: Source, count: Callable[[int], None], depth: int) -> Iterator[Source]:
+    def inner(stream: Any, member: str = "") -> Iterator[Source]:
+        if depth == MAX_ARCHIVE_DEPTH:
+            raise StreamError(
+                f"{source.name} is packed more than {MAX_ARCHIVE_DEPTH} levels deep, which is the "
+                "limit; unpack it first"
+            )
+        name = f"{source.name}/{member}" if member else source.name
+        found = source.found or bool(member)
+        with stream:
+            unpacked = Source(name, _metered(stream, count), source.file, found, can_seek=False)
+            yield from _unpack(unpacked, count, depth + 1)
+
+    for magic, decompress in _DECOMPRESSORS.items():
+        if source.starts_with(*magic):
+            yield from inner(decompress(source.stream))
+            return
+    if source.starts_with(b"PK\x03\x04", b"PK\x05\x06"):
+        with source.seekable() as file, zipfile.ZipFile(file) as archive:
+            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            size = file.seek(0, io.SEEK_END)
+            check_expansion(source.name, size, sum(member.file_size for member in members))
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # An office file.
+                file.seek(0)
+                yield replace(source, stream=_metered(file, lambda size: None), can_seek=True)
+                return
+            for member in members:
+                if not member.is_dir() and not _is_hidden(PurePath(member.filename)):
+                    yield from inner(_open_member(archive, member, source.name), member.filename)
+    elif source.stream.peek()[257:262] == b"ustar":
+        with tarfile.open(fileobj=source.stream, mode="r|") as tape:
+            for entry in tape:
+                if entry.isfile() and not _is_hidden(PurePath(entry.name)):
+                    name = entry.name.encode(errors="backslashreplace").decode()
+                    yield from inner(tape.extractfile(entry), name)
+    else:
+        yield source
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except RuntimeError:
+        raise StreamError(
+            f"{name} has a password or an unusual compression method; unpack it first"
+        ) from None
+
+
+def _is_hidden(path: PurePath) -> bool:
+    """Dot files, and what macOS and an open Excel leave behind."""
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts if part != "..")
+
+
+def _metered(stream: Any, count: Callable[[int], None]) -> io.BufferedReader:
+    return io.BufferedReader(_Meter(stream, count), BLOCK_BYTES)
+
+
+class _Meter(io.RawIOBase):
+    def __init__(self, stream: Any, count: Callable[[int], None]) -> None:
+        self._stream = stream
+        self._count = count
+        # One read at a time: a pipe is not waited for, and damage costs nothing before it.
+        self._read = getattr(stream, "read1", stream.read)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return bool(self._stream.seekable())
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return int(self._stream.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        self._count(len(data))
+        return len(data)

@@ -1,0 +1,45 @@
+"""A post's id, author, language and repost flag, however the dump spells them."""
+
+import re
+
+from moodwire.stream.readers.fields import Fields, Record, as_text
+
+_TRUE = frozenset({"true", "1", "1.0", "yes", "y", "t", "是"})
+_FALSE = frozenset({"false", "0", "0.0", "no", "n", "f", "否"})
+_LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9-]{1,20})?")
+
+
+def id_of(record: Record, fields: Fields) -> str:
+    return _whole_number(as_text(fields.id.get(record))) if fields.id else ""
+
+
+def lang_of(record: Record, fields: Fields) -> str:
+    tag = as_text(fields.lang.get(record)) if fields.lang else ""
+    return tag if tag and _LANGUAGE_TAG.fullmatch(tag) else ""
+
+
+def author_of(record: Record, fields: Fields) -> str:
+    return _whole_number(as_text(fields.author.get(record))) if fields.author else ""
+
+
+def _whole_number(text: str) -> str:
+    """Without what pandas adds to a number, or what crawlers add to keep Excel off it."""
+    if text[-2:] == ".0" or text[:1] in "'=":
+        bare = text.strip("'=\"").removesuffix(".0")
+        return bare if bare.isdigit() else text
+    return text
+
+
+def is_repost(record: Record, fields: Fields, text: str) -> bool:
+    if fields.is_repost and (flag := as_text(fields.is_repost.get(record)).lower()):
+        return flag in _TRUE
+    if fields.platform.verbatim:
+        return False
+    if fields.is_original and (flag := as_text(fields.is_original.get(record)).lower()):
+        return flag in _FALSE
+    if fields.reposted and (original := fields.reposted.get(record)):
+        # Some tools count retweets under the same names.
+        name = "an object" if isinstance(original, dict) else as_text(original).lower()
+        if name == "true" or len(name) > 7 or (name.isdigit() and "id" in fields.reposted.name):
+            return name != "0"
+    return text.startswith(("RT @", "转发微博")) or "//@" in text
