@@ -24,9 +24,8 @@ BENCHMARKS = ("scoring", "commands", "reading", "kafka", "pages", "peers")
     "--sizes", default=(10_000, 100_000), show_default=True, help="Posts, small and large."
 )
 def main(names: tuple[str, ...], data: Path | None, repeats: int, sizes: tuple[int, int]) -> None:
-    print(
-        f"{'Real' if data else 'Synthetic'} posts, {platform.machine()}, Python {platform.python_version()}\n"
-    )
+    kind = "Real" if data else "Synthetic"
+    print(f"{kind} posts, {platform.machine()}, Python {platform.python_version()}\n")
     print("| what | Moodwire | baseline | ratio |\n|---|---|---|---|")
     with TemporaryDirectory() as scratch:
         bench = Bench(data, Path(scratch), repeats, sizes)

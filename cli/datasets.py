@@ -2,7 +2,6 @@
 
 import sys
 from datetime import datetime
-
 from typing import TYPE_CHECKING
 
 import click

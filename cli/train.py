@@ -75,7 +75,7 @@ def command(
 
     with training_progress() as on_step:
         if recipe:
-            from moodwire.model.training.rebuild import rebuild
+            from moodwire.model.recipes.rebuild import rebuild
 
             models = [rebuild(recipe, Path(files[0]), out, choices["device"], on_step)]
         else:

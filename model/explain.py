@@ -96,10 +96,12 @@ def _word_attention(network: Network, post: Parsed, words: list[str]) -> list[fl
 
 def _positive_sense(network: Network, post: Parsed) -> float | None:
     batch = network.encode([post])
-    if batch.emojis.lengths[0] and isinstance(
-        network, WordGuidedAttentionLSTM | MultiLevelAttentionLSTM
-    ):
-        return float(_sense_weights(network, batch).mean())
+    if not batch.emojis.lengths[0]:
+        return None
+    if isinstance(network, WordGuidedAttentionLSTM):
+        return float(network.sense_log_odds(batch).sigmoid())
+    if isinstance(network, MultiLevelAttentionLSTM):
+        return float(_sense_weights(network, batch))
     return None
 
 

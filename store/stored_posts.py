@@ -26,8 +26,9 @@ def stored_posts(store: Store, dataset: str) -> Iterator[StoredPost]:
     in_dataset = f"dataset = {literal(dataset)}"
     for day in sorted({slot.day for slot in slots_where(store, in_dataset)}):
         for _, rows in store.stream(
-            "SELECT id, toUInt32(created_at), has_time, text, author, declared_lang, is_repost, meta "
-            f"FROM post_rows FINAL WHERE {in_dataset} AND day = {literal(day)} AND NOT deleted"
+            "SELECT id, toUInt32(created_at), has_time, text, author, declared_lang, is_repost, "
+            "meta FROM post_rows FINAL "
+            f"WHERE {in_dataset} AND day = {literal(day)} AND NOT deleted"
         ):
             for post_id, second, has_time, text, author, lang, is_repost, meta in rows:
                 moment = datetime.fromtimestamp(second, UTC) if has_time else day

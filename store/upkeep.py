@@ -20,8 +20,10 @@ def list_datasets(store: Store) -> Result:
             "SELECT dataset, sum(posts), min(day), max(day) FROM daily_emotions GROUP BY dataset"
         )
     }
-    rejected = dict(store.rows("SELECT dataset, count() FROM rejects GROUP BY dataset"))
-    zones = dict(store.rows("SELECT dataset, timezone FROM datasets"))
+    rejected: dict[str, int] = dict(
+        store.rows("SELECT dataset, count() FROM rejects GROUP BY dataset")
+    )
+    zones: dict[str, str] = dict(store.rows("SELECT dataset, timezone FROM datasets"))
     return Result(
         ["dataset", "timezone", "posts", "first_day", "last_day", "rejected"],
         [

@@ -73,7 +73,8 @@ def run(
     parts = [
         f"{len(corpus.emojis)} emoji. Weak labels: {len(corpus.weak_train):,} tweets to pre-train, "
         f"{len(corpus.weak_test):,} to test. Human labels: {len(corpus.human_train):,} to "
-        f"fine-tune, {len(corpus.human_test):,} to test. Mean ± standard deviation of {seeds} seeds.",
+        f"fine-tune, {len(corpus.human_test):,} to test. "
+        f"Mean ± standard deviation of {seeds} seeds.",
         "### Table 2: the ten commonest emoji",
         _emoji_table(corpus),
     ]

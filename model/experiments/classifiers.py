@@ -26,8 +26,9 @@ Classifier = Callable[[list[Parsed], Sequence[str], list[Parsed], int], list[str
 
 # Function words only: stop lists that hold 不 or 太 throw the sentiment away with them.
 _STOP_WORDS = frozenset(
-    "的 地 得 了 着 过 是 在 和 与 及 或 而 就 也 都 把 被 给 让 从 到 向 对 于 为 以 之 其 这 那 这个 那个 "
-    "这些 那些 我 你 他 她 它 我们 你们 他们 她们 自己 一个 一些 个 吧 吗 呢 啊 呀 哦 0".split()
+    "的 地 得 了 着 过 是 在 和 与 及 或 而 就 也 都 把 被 给 让 从 到 向 对 于 为 以 之 其 "
+    "这 那 这个 那个 这些 那些 "
+    "我 你 他 她 它 我们 你们 他们 她们 自己 一个 一些 个 吧 吗 呢 啊 呀 哦 0".split()
 )
 
 

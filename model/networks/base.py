@@ -69,7 +69,8 @@ class Network(nn.Module, ABC):
     def predict(self, posts: Encoded) -> Floats:
         """The probability of each mood, in the order given."""
         moods = np.empty((len(posts), len(MOODS)), np.float32)
-        by_length = np.argsort(-posts.lengths, kind="stable")
+        # Posts without emoji go together too: their batches skip the emoji layers.
+        by_length = np.lexsort((-posts.lengths, posts.emojis.lengths > 0))
         # TF32 would let a post's score on a GPU depend on the shape of its batch.
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             for start in range(0, len(posts), self.batch_size):

@@ -115,8 +115,7 @@ class MultiLevelAttentionLSTM(AttentionEmojiLSTM):
 
     def sense_attention(self, words: Ragged, senses: Tensor) -> Tensor:
         """posts × 2."""
-        nothing = Context(torch.zeros_like(senses), senses.new_zeros(len(words.values), 2))
-        guide = self.over_senses.guide(self.read(words, nothing))
+        guide = self.over_senses.guide(self.read(words))
         weights: Tensor = self.over_senses(self.over_senses.emoji(senses), guide[:, None])
         return weights.softmax(1)
 
@@ -141,6 +140,23 @@ class WordGuidedAttentionLSTM(EmojiContextLSTM):
 
     def sense_attention(self, words: Ragged, senses: Tensor) -> Tensor:
         """tokens × 2."""
+        # A softmax over two, written so because PyTorch's is slow on short rows.
+        odds = self._log_odds(words, senses)
+        return torch.stack([odds, -odds], dim=1).sigmoid()
+
+    def sense_log_odds(self, batch: Encoded) -> Tensor:
+        """For each post, how far its words together prefer the positive sense."""
+        odds = self._log_odds(batch.words, self.emoji_vectors(batch.emojis, SENSES))
+        sums = odds.new_zeros(len(batch)).index_add(0, self.tensor(batch.words.owners), odds)
+        return sums / self.tensor(batch.words.lengths).sqrt()
+
+    def features(self, batch: Encoded) -> Tensor:
+        if not batch.emojis.lengths.any():
+            return self.read(batch.words)
+        senses = self.emoji_vectors(batch.emojis, SENSES)
+        return self.read(batch.words, Context(senses, self.sense_attention(batch.words, senses)))
+
+    def _log_odds(self, words: Ragged, senses: Tensor) -> Tensor:
         ids = self.tensor(words.values)
         if self._guides is None:
             guides = self.over_senses.guide(self.table(ids))
@@ -148,9 +164,4 @@ class WordGuidedAttentionLSTM(EmojiContextLSTM):
             guides = self._guides.index_select(0, ids)
         projected = self.over_senses.emoji(senses).index_select(0, self.tensor(words.owners))
         scores: Tensor = self.over_senses(projected, guides[:, None])
-        # A softmax over two, written so because PyTorch's is slow on short rows.
-        return (scores - scores.flip(1)).sigmoid()
-
-    def features(self, batch: Encoded) -> Tensor:
-        senses = self.emoji_vectors(batch.emojis, SENSES)
-        return self.read(batch.words, Context(senses, self.sense_attention(batch.words, senses)))
+        return scores[:, 0] - scores[:, 1]

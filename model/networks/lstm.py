@@ -32,7 +32,7 @@ class LSTMNetwork(Network):
         self.shape = shape
         # Left empty: the caller fills it from a file or with `start_from`.
         empty = torch.empty(len(vocabulary), shape.embedding)
-        self.table: nn.Module = nn.Embedding(*empty.shape, sparse=True, _weight=empty)
+        self.table: nn.Module = nn.Embedding.from_pretrained(empty, freeze=False, sparse=True)
         self.recurrence: nn.Module = Recurrence(shape, self.context_width * shape.embedding)
 
     @property

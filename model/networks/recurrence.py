@@ -41,6 +41,7 @@ class Recurrence(nn.Module):
     def __init__(self, shape: Shape, context_width: int = 0) -> None:
         super().__init__()
         self.shape = shape
+        self.context_width = context_width
         self.directions = nn.ModuleList(
             nn.LSTM(shape.embedding + context_width, shape.hidden, batch_first=True)
             for _ in range(1 + shape.bidirectional)
@@ -61,6 +62,8 @@ class Recurrence(nn.Module):
         if context is not None:
             vectors = context.vectors.index_select(0, tensor(tokens.owners))
             inputs = torch.cat([inputs, (context.weights[..., None] * vectors).sum(1)], dim=1)
+        elif self.context_width:
+            inputs = nn.functional.pad(inputs, (0, self.context_width))
         lengths = tensor(tokens.lengths)
         features = []
         for reverse, lstm in enumerate(self.directions):

@@ -38,7 +38,7 @@ class Transformer(Network):
         """Starts from `base`, a Hugging Face name or a folder. Freezing lower layers saves time."""
         base = base or DEFAULT_BASES[lang]
         logging.set_verbosity_error()
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.disable_progress_bar()
         try:
             body = AutoModel.from_pretrained(base, trust_remote_code=False, use_safetensors=True)
             tokenizer = AutoTokenizer.from_pretrained(base, trust_remote_code=False)
@@ -79,5 +79,5 @@ class Transformer(Network):
     @classmethod
     def from_files(cls, folder: Path, lang: str, options: dict[str, Any]) -> Self:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        body = AutoModel.from_config(config, trust_remote_code=False)  # type: ignore[no-untyped-call]
+        body = AutoModel.from_config(config, trust_remote_code=False)
         return cls(lang, body, Tokenizer.from_file(str(folder / "tokenizer.json")))

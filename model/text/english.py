@@ -12,6 +12,8 @@ _TOKEN = re.compile(
 
 def split_chunk(chunk: str) -> list[str]:
     """The tokens in a run of text without spaces: `#SoHappy!!!` is `# so happy !!`."""
+    if chunk.isalpha() and not _STRETCHED.search(lowered := chunk.lower()):
+        return [lowered]
     if chunk.startswith("#"):
         chunk = _CAMEL_EDGE.sub(" ", chunk)
     tokens = _TOKEN.findall(_STRETCHED.sub(r"\1\1", chunk.lower()))

@@ -7,15 +7,28 @@ import pycld2
 
 from moodwire.model.files import SHIPPED, VOCABULARY
 from moodwire.model.text.parse import Parsed
+from moodwire.model.text.tokens import TOKENIZERS
 
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]+")
 _LATIN_WORD = re.compile("[A-Za-z\u00c0-\u024f]+")
 _KANA_OR_HANGUL = re.compile("[\u3041-\u3096\u30a1-\u30fa\uac00-\ud7a3]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u3041-\u30fa\uac00-\ud7a3]{2,}")
 _NOT_PRINTABLE = re.compile(r"[^\w\s'!?.,]")
+_OPENING = 150
 _UNDECLARED = frozenset({"", "und", "zxx", "qam", "qct", "qht", "qme", "qst", "art", "unknown"})
 
-# Frequent in English posts, and not in other languages that use the same letters.
+_WIDELY_POSTED = frozenset("es pt fr de it nl id ms tl tr pl sv da no fi cs ro hu vi ca gl".split())
+_NEVER_ENGLISH = frozenset(
+    """
+    que te amo el una por muy gracias hola vamos buenos eu não muito obrigado je tu les est très
+    merci das ich und ist nicht danke ti che sono grazie ik het een niet aku yang ako ang
+    """.split()
+)
+_ALSO_FOREIGN = frozenset(
+    """
+    i u to is at we he her of be by as on in or if had has was will over even been bad all my us im
+    """.split()
+)
 _COMMON_WORDS = frozenset(
     """
     the and you that this with for are have not but what your just all they like from it it's its
@@ -74,10 +87,12 @@ def _language_without_words(post: Parsed) -> str:
 
 
 def _latin_language(words: str) -> str:
-    chunks = words.lower().split()
-    common = len(_COMMON_WORDS.intersection(chunks))
-    if common >= 3 and 4 * common >= len(chunks):
+    chunks = words[:_OPENING].lower().split()
+    common = _COMMON_WORDS.intersection(chunks)
+    if len(common) >= 3 and 5 * len(common) >= len(chunks) and not common <= _ALSO_FOREIGN:
         return "en"
+    if not common and 3 * len(_NEVER_ENGLISH.intersection(chunks)) >= len(chunks):
+        return "other"
     words = words if words.isascii() else _NOT_PRINTABLE.sub(" ", words)
     try:
         code = pycld2.detect(words, isPlainText=True, bestEffort=True)[2][0][1]
@@ -85,13 +100,17 @@ def _latin_language(words: str) -> str:
         code = "un"
     if code in ("en", "un"):
         return "en"
-    # CLD2 guesses wildly on a few words.
-    latin = _LATIN_WORD.findall(words.lower())
-    return "en" if sum(word in _english_words() for word in latin) > 0.75 * len(latin) else "other"
+    # On a few words CLD2 guesses wildly. A rare language is seldom right, so English needs less
+    # evidence against it than against a common one.
+    commonest, least_share = (3000, 0.75) if code in _WIDELY_POSTED else (25_000, 0.5)
+    ranks = _english_ranks()
+    tokens = [token for token in TOKENIZERS["en"].tokens(words) if token[0].isalpha()]
+    known = sum(ranks.get(token, commonest) < commonest for token in tokens)
+    return "en" if known > least_share * len(tokens) else "other"
 
 
 @cache
-def _english_words() -> frozenset[str]:
-    """The commoner half of the shipped vocabulary; foreign words turn up in the other."""
+def _english_ranks() -> dict[str, int]:
+    """The shipped vocabulary, which is in order of frequency."""
     entries = (SHIPPED / "en" / VOCABULARY).read_text("utf-8").split("\n")
-    return frozenset(entries[: len(entries) // 2])
+    return {word: rank for rank, word in enumerate(e for e in entries if not e.startswith("<"))}

@@ -18,14 +18,16 @@ _MENTION = re.compile(
     r"|(?:[\w\-·]{1,20}(?=[\s:@)])|(?<=.@)[\w\-·]{1,20}$)(?<![\u4e00-\u9fff]{11}))"
 )
 _RETWEET = re.compile(r"RT @\w+:?")
+# Each choice opens with a literal, which lets `re` skip other characters quickly.
 _WEIBO_FURNITURE = re.compile(
-    r"[转轉][发發]微博|快转微博|O?网页链接|(?:展开|收起)全文[cd]?|查看图片|回复(?=@)|\{%|%\}"
+    r"转发微博|轉發微博|快转微博|O网页链接|网页链接|展开全文c?|收起全文d?|查看图片|回复(?=@)|\{%|%\}"
 )
 # Control characters and lone surrogates make the native libraries fail; the rest are invisible.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\u200b-\u200f\ud800-\uf8ff\ufdd0-\ufdef\ufe0e\ufe0f\ufeff"
     "\ufffd-\uffff]"
 )
+_COMMON_WIDE_FORMS = [(wide, normalize("NFKC", wide)) for wide in "，！？：（）；…～"]
 _SURROGATE = re.compile("[\ud800-\udfff\x00]")
 
 
@@ -41,6 +43,8 @@ def parse(text: str) -> Parsed:
         text = _LINK.sub(" ", text)
         if "@" in text:
             text = _first_voice(text)
+    # With these gone most tweets are plain ASCII, and skip the slow steps.
+    text = text.replace("’", "'").replace("\n", " ")
     printable = text.isprintable()
     if not printable:
         text = _SURROGATE.sub(" ", text)
@@ -48,13 +52,13 @@ def parse(text: str) -> Parsed:
     words = words[:MAX_CHARACTERS]
     if "&" in words:
         words = html.unescape(words)
-    if not printable or emojis:
+    if not printable or "\ufe0f" in words:
         words = _UNSEEN.sub("", words)
     furniture = 0
     if not words.isascii():
-        words, furniture = _WEIBO_FURNITURE.subn(" ", normalize("NFKC", words).replace("’", "'"))
+        words, furniture = _WEIBO_FURNITURE.subn(" ", _normal_form(words))
     if "@" in words:
-        words = _MENTION.sub(" ", _RETWEET.sub(" ", words))
+        words = _MENTION.sub(" ", _RETWEET.sub(" ", words) if "RT @" in words else words)
     words = words.strip()
     return Parsed("", emojis, True) if words == "Repost" else Parsed(words, emojis, furniture > 0)
 
@@ -62,3 +66,10 @@ def parse(text: str) -> Parsed:
 def _first_voice(text: str) -> str:
     """The author's part of a repost chain; one who adds nothing passes on the nearest comment."""
     return next((part for part in _REPOST_LINK.split(text) if part.strip()), "")
+
+
+def _normal_form(words: str) -> str:
+    """NFKC, which is several times faster on text that is in it already."""
+    for wide, narrow in _COMMON_WIDE_FORMS:
+        words = words.replace(wide, narrow)
+    return normalize("NFKC", words)

@@ -36,10 +36,9 @@ class ComposedTable(nn.Module):
             ]
         )
         self.own = own
-        zeros = own.get_parameter("weight").new_zeros(
-            len(rows) + 1, own.get_parameter("weight").shape[1]
-        )
-        self.parts = nn.EmbeddingBag(*zeros.shape, sparse=True, _weight=zeros)
+        vectors = own.get_parameter("weight")
+        zeros = vectors.new_zeros(len(rows) + 1, vectors.shape[1])
+        self.parts = nn.EmbeddingBag.from_pretrained(zeros, freeze=False, sparse=True)
 
     def forward(self, ids: Tensor) -> Tensor:
         distinct, positions = ids.unique(return_inverse=True)

@@ -85,7 +85,7 @@ class Examples:
     @classmethod
     def of_labels(cls, name: str, posts: list[Parsed], labels: Sequence[str]) -> Self:
         task, allowed = _read_column(name, [[label] for label in labels])
-        return cls(name, posts, allowed.astype(np.float32), allowed.any(0), (task,))
+        return cls(name, posts, allowed.astype(np.float32), np.asarray(allowed.any(0)), (task,))
 
     @classmethod
     def labelled(

@@ -15,6 +15,7 @@ from moodwire.model.errors import ModelError
 from moodwire.model.labels import MOODS
 from moodwire.model.moods import Indices
 from moodwire.model.networks.base import Network
+from moodwire.model.networks.bisense import WordGuidedAttentionLSTM
 from moodwire.model.networks.encoded import Encoded
 from moodwire.model.training.examples import Examples
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 120
 _RULED_OUT = -1e4
+_Part = nn.Module | torch.optim.Optimizer
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Schedule:
     batch_size: int = 128
     seed: int = 0
     optimizer: str = "adam"
+    # Ties WATT's choice of sense to the post's label, so that "positive" keeps its meaning.
+    sense_weight: float = 0.0
 
 
 class Objective(nn.Module):
@@ -48,7 +52,9 @@ class Objective(nn.Module):
             "targets": np.concatenate([source.targets for source in sources]),
             "source": np.repeat(np.arange(len(sources)), [len(source) for source in sources]),
             "expressible": np.array([source.expressible for source in sources]),
-            "traits": np.float32([(s.from_teacher, s.weight, s.own_prior) for s in sources]),
+            "traits": np.array(
+                [(s.from_teacher, s.weight, s.own_prior) for s in sources], np.float32
+            ),
         }
         for name, array in constants.items():
             self.register_buffer(name, torch.from_numpy(array), persistent=False)
@@ -60,7 +66,7 @@ class Objective(nn.Module):
         log_moods = logits.masked_fill(~self.expressible[source], _RULED_OUT).log_softmax(1)
         labelled = log_moods.masked_fill(targets == 0, _RULED_OUT).logsumexp(1)
         taught = (targets * log_moods).sum(1)
-        return -(torch.where(from_teacher > 0, taught, labelled) * weight).mean()
+        return -torch.mean(torch.where(from_teacher > 0, taught, labelled) * weight)
 
 
 def fit(
@@ -75,7 +81,7 @@ def fit(
     objective = Objective(sources).to(network.shift.device)
     batches = _plan_batches(posts.words.lengths, schedule)
     optimizers = _optimizers(network, objective, schedule)
-    parts = [network, objective, *optimizers]
+    parts: list[_Part] = [network, objective, *optimizers]
     run = sha256(repr(asdict(schedule)).encode() + posts.words.values.tobytes())
     run.update(objective.targets.cpu().numpy().tobytes())
     done = _resume(checkpoint, run.hexdigest(), parts) if checkpoint else 0
@@ -85,7 +91,12 @@ def fit(
     for step in range(done, len(batches)):
         # Seeded by step, so that a resumed run ends with the same weights.
         torch.manual_seed(schedule.seed * 1_000_003 + step)
-        loss = objective(network(posts.take(batches[step])), batches[step])
+        batch = posts.take(batches[step])
+        loss = objective(network(batch), batches[step])
+        if schedule.sense_weight and isinstance(network, WordGuidedAttentionLSTM):
+            loss += schedule.sense_weight * _sense_loss(
+                network, batch, objective.targets[batches[step]]
+            )
         loss.backward()
         nn.utils.clip_grad_norm_(dense, 1.0)
         pace = min((step + 1) / (0.05 * len(batches) + 1), 1 - step / len(batches))
@@ -104,6 +115,13 @@ def fit(
     network.eval()
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
+
+
+def _sense_loss(network: WordGuidedAttentionLSTM, batch: Encoded, targets: Tensor) -> Tensor:
+    positive, _, negative = (targets / targets.sum(1, keepdim=True) @ network.mood_labels.T).T[:3]
+    odds = network.sense_log_odds(batch)
+    losses = positive * nn.functional.softplus(-odds) + negative * nn.functional.softplus(odds)
+    return torch.mean(losses * network.tensor(batch.emojis.lengths > 0))
 
 
 def _plan_batches(lengths: Indices, schedule: Schedule) -> list[Indices]:
@@ -141,16 +159,14 @@ def _optimizers(
     return optimizers
 
 
-def _save(
-    path: Path, run: str, step: int, parts: Sequence[nn.Module | torch.optim.Optimizer]
-) -> None:
+def _save(path: Path, run: str, step: int, parts: Sequence[_Part]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     torch.save({"run": run, "step": step, "parts": [part.state_dict() for part in parts]}, partial)
     partial.replace(path)
 
 
-def _resume(path: Path, run: str, parts: Sequence[nn.Module | torch.optim.Optimizer]) -> int:
+def _resume(path: Path, run: str, parts: Sequence[_Part]) -> int:
     if not path.exists():
         return 0
     saved = torch.load(path, map_location="cpu", weights_only=True)

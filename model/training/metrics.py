@@ -60,7 +60,8 @@ class Measurement:
 
     @property
     def f1(self) -> Figures:
-        return 2 * self.precision * self.recall / (self.precision + self.recall).clip(1e-12)
+        precision, recall = self.precision, self.recall
+        return np.asarray(2 * precision * recall / (precision + recall).clip(1e-12))
 
     @property
     def calibration_error(self) -> float:

@@ -172,4 +172,5 @@ def _schedule(network: Network, posts: int, choices: Choices) -> Schedule:
         choices.learning_rate or (2e-3 if small else 4e-5),
         batch_size,
         choices.seed,
+        sense_weight=0.1,
     )

@@ -45,6 +45,6 @@ def frequent_emojis(posts: Sequence[Parsed], signs: Indices) -> list[str]:
 
 
 def weakly_labelled(posts: Sequence[Parsed], scores: Floats) -> Examples:
-    rows = np.flatnonzero(abs(scores) > LABEL_CUT)
+    rows = np.flatnonzero(abs(scores) > LABEL_CUT).tolist()
     labels = ["positive" if scores[row] > 0 else "negative" for row in rows]
     return Examples.of_labels("VADER", [posts[row] for row in rows], labels)

@@ -87,9 +87,12 @@ def test_the_bisense_experiment_makes_both_tables_and_the_figure(tmp_path):
     def tweets(count):
         moods = [("positive", "love wonderful amazing"), ("negative", "hate horrible awful")]
         return [
-            {"text": f"{' '.join(chance.sample(filler, 8))} {words} {chance.choice('😭😂🔥')}", "polarity": label}
+            {
+                "text": f"{' '.join(chance.sample(filler, 8))} {words} {chance.choice('😭😂🔥')}",
+                "polarity": label,
+            }
             for label, words in chance.choices(moods, k=count)
-        ]  # fmt: skip
+        ]
 
     weak, train, test = (write(tmp_path / f"{n}.jsonl", tweets(n)) for n in (900, 200, 60))
     table = experiment(

@@ -1,4 +1,4 @@
-"""Kinds of text that the shipped models must get right. None of these sentences is trained on."""
+"""Kinds of text that the shipped models must get right."""
 
 import pytest
 
@@ -12,14 +12,39 @@ def lean(score):
 @pytest.mark.parametrize(
     ("emotions", "texts"),
     [
-        ({"happy", "appreciated"}, ["今天太开心了[哈哈]", "今天真的好開心啊", "这个party太好玩了", "Best day ever, I am so happy", "ＳＯ ＨＡＰＰＹ ｔｏｄａｙ", "😍", "[爱你]"]),
+        (
+            {"happy", "appreciated"},
+            [
+                "今天太开心了[哈哈]",
+                "今天真的好開心啊",
+                "这个party太好玩了",
+                "Best day ever, I am so happy",
+                "ＳＯ ＨＡＰＰＹ ｔｏｄａｙ",
+                "😍",
+                "[爱你]",
+            ],
+        ),
         ({"sad"}, ["好难过，想哭", "真的好傷心", "I am so sad and I miss her", "💔", "[悲伤]"]),
-        ({"angry", "disgusted"}, ["气死我了，什么破服务", "I hate these stupid idiots", "😡", "[怒]"]),
+        (
+            {"angry", "disgusted"},
+            ["气死我了，什么破服务", "I hate these stupid idiots", "😡", "[怒]"],
+        ),
         ({"scared"}, ["吓死我了，好害怕", "I am terrified of what comes next"]),
-        ({"surprised"}, ["没想到竟然是他，太意外了", "Wow, I never expected that, what a surprise"]),
-        ({"none"}, ["会议将于明天上午九点举行", "The meeting is at nine in room four", "转发微博", "转发微博//@a:气死我了[怒]"]),
+        (
+            {"surprised"},
+            ["没想到竟然是他，太意外了", "Wow, I never expected that, what a surprise"],
+        ),
+        (
+            {"none"},
+            [
+                "会议将于明天上午九点举行",
+                "The meeting is at nine in room four",
+                "转发微博",
+                "转发微博//@a:气死我了[怒]",
+            ],
+        ),
     ],
-)  # fmt: skip
+)
 def test_plain_posts_get_their_emotion(scorer, emotions, texts):
     found = dict(zip(texts, (score["emotion"] for score in scorer.score(texts)), strict=True))
     assert {text: emotion for text, emotion in found.items() if emotion not in emotions} == {}
@@ -81,11 +106,16 @@ def test_mourning_and_tributes_are_not_happy(scorer):
 @pytest.mark.parametrize(
     "texts",
     [
-        ["thanks for that 👍", "thanks for that 👍🏿", "thanks for that👍🏻", "@sad_angry thanks for that 👍 https://example.org/awful"],
+        [
+            "thanks for that 👍",
+            "thanks for that 👍🏿",
+            "thanks for that👍🏻",
+            "@sad_angry thanks for that 👍 https://example.org/awful",
+        ],
         ["love it ❤", "love it ❤️", "love it ❤️\U0001faff"],
         ["今天很难过[泪]", "今天很難過[淚]", "今天很难过[泪]//@a:好开心[哈哈]"],
     ],
-)  # fmt: skip
+)
 def test_spellings_of_one_post_score_alike(scorer, texts):
     first, *others = map(lean, scorer.score(texts))
     assert others == pytest.approx([first] * len(others), abs=1e-4)

@@ -64,13 +64,65 @@ def test_only_the_authors_own_words_are_read(text, words):
 @pytest.mark.parametrize(
     ("lang", "texts"),
     [
-        ("zh", ["今天真好", "今天天氣真好", "今天的meeting好boring", "我の生活真开心", "[泪]", "转发微博", "好"]),
-        ("en", ["I love 北京 so much today", "lol", "so sad", "😭", "ＬＯＶＥ ｉｔ", "oh hey", "I'm babysitting", "Qatar vs Ecuador tonight"]),
-        ("other", ["今日はとても楽しかったです", "東京に行く", "ありがとう😊", "오늘 정말 행복해요", "Hoy es un día muy bonito 😊"]),
-        ("other", ["no me gusta nada", "Je suis très content", "Das ist wirklich schlecht", "Eu te amo muito", "Сегодня хороший день"]),
-        ("other", ["أنا سعيد جدا", "Aku sangat senang hari ini", "te quiero", "", "   ", "12345", "https://example.org"]),
+        (
+            "zh",
+            [
+                "今天真好",
+                "今天天氣真好",
+                "今天的meeting好boring",
+                "我の生活真开心",
+                "[泪]",
+                "转发微博",
+                "好",
+            ],
+        ),
+        (
+            "en",
+            [
+                "I love 北京 so much today",
+                "lol",
+                "so sad",
+                "😭",
+                "ＬＯＶＥ ｉｔ",
+                "oh hey",
+                "I'm babysitting",
+                "Qatar vs Ecuador tonight",
+            ],
+        ),
+        (
+            "other",
+            [
+                "今日はとても楽しかったです",
+                "東京に行く",
+                "ありがとう😊",
+                "오늘 정말 행복해요",
+                "Hoy es un día muy bonito 😊",
+            ],
+        ),
+        (
+            "other",
+            [
+                "no me gusta nada",
+                "Je suis très content",
+                "Das ist wirklich schlecht",
+                "Eu te amo muito",
+                "Сегодня хороший день",
+            ],
+        ),
+        (
+            "other",
+            [
+                "أنا سعيد جدا",
+                "Aku sangat senang hari ini",
+                "te quiero",
+                "",
+                "   ",
+                "12345",
+                "https://example.org",
+            ],
+        ),
     ],
-)  # fmt: skip
+)
 def test_language_is_detected(lang, texts):
     assert {text: detect_language(parse(text)) for text in texts} == dict.fromkeys(texts, lang)
 

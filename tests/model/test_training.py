@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from support.storing import make_posts, put
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
@@ -23,7 +24,6 @@ from moodwire.model.training.examples import Examples
 from moodwire.model.training.metrics import Measurement
 from moodwire.model.training.overlap import HeldOut
 from moodwire.store import Store
-from support.storing import make_posts, put
 
 # Made-up words, which no model can know without training.
 CUES = {"zorbly": "positive", "glumpish": "negative", "middlish": "neutral"}
@@ -33,9 +33,12 @@ FILLER = "the this was and with that they have train lunch today town".split()
 def made_up_rows(count, seed=0):
     chance = random.Random(seed)
     return [
-        {"text": " ".join([*chance.sample(FILLER, 5), cue, chance.choice(["", "😭"])]), "polarity": CUES[cue]}
+        {
+            "text": " ".join([*chance.sample(FILLER, 5), cue, chance.choice(["", "😭"])]),
+            "polarity": CUES[cue],
+        }
         for cue in chance.choices(list(CUES), k=count)
-    ]  # fmt: skip
+    ]
 
 
 def write_csv(path, rows):

@@ -7,12 +7,12 @@ from threading import Barrier
 from zoneinfo import ZoneInfo
 
 import pytest
+from support.storing import START, assert_aggregates_match_posts, daily, make_posts, put
 
 from moodwire.model.labels import EMOTIONS, LABELS, POLARITIES
 from moodwire.store.datasets import claim_zone, dataset_zone
 from moodwire.stream.pipeline import Pipeline
 from moodwire.stream.post import Deletion, Post
-from support.storing import START, assert_aggregates_match_posts, daily, make_posts, put
 
 
 def posts_by_day(store):

@@ -19,7 +19,8 @@ from support.storing import assert_aggregates_match_posts, daily, make_posts, pu
 @contextmanager
 def other_process(folder, then=""):
     """Has the folder open, and has run `then`, by the time the block starts."""
-    script = f"from moodwire.store import Store\nstore = Store({str(folder)!r})\n{then}\nprint()\ninput()"
+    script = f"from moodwire.store import Store\nstore = Store({str(folder)!r})\n"
+        f"{then}\nprint()\ninput()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script], **pipes) as process:
         try:

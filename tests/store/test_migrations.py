@@ -3,13 +3,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from support.storing import assert_aggregates_match_posts, make_posts, put
 
 from moodwire.store import Store
 from moodwire.store.engines.embedded import EmbeddedEngine
 from moodwire.store.engines.server import ServerEngine
 from moodwire.store.errors import StoreError
 from moodwire.store.migrate import MIGRATIONS, migrate, schema_version
-from support.storing import assert_aggregates_match_posts, make_posts, put
 
 LATEST = max(MIGRATIONS)
 

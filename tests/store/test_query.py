@@ -3,11 +3,11 @@ import socket
 
 import pytest
 from click.testing import CliRunner
+from support.storing import START, daily, make_posts, put
 
 from moodwire.cli.main import main
 from moodwire.store.errors import QueryError
 from moodwire.stream.post import Post
-from support.storing import START, daily, make_posts, put
 
 
 def query(location, sql, *options):
@@ -54,8 +54,9 @@ def test_sql_cannot_write_or_reach_files_or_the_network(store, scorer, tmp_path)
 
 def test_jsonl_has_numbers_as_numbers_and_times_in_iso_form(store, location):
     sql = (
-        "SELECT toUInt64(18446744073709551615) AS big, 0.5 AS half, NULL AS nothing, ['😭'] AS list, "
-        "toDate('2020-01-20') AS day, toDateTime(1579478400, 'Asia/Shanghai') AS time;"
+        "SELECT toUInt64(18446744073709551615) AS big, 0.5 AS half, NULL AS nothing, "
+        "['😭'] AS list, toDate('2020-01-20') AS day, "
+        "toDateTime(1579478400, 'Asia/Shanghai') AS time;"
     )
     assert json.loads(query(location, sql, "--format", "jsonl").stdout) == {
         "big": 2**64 - 1,

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 from click.testing import CliRunner
+from support.storing import START, assert_aggregates_match_posts, daily, make_posts, put
 
 from moodwire.cli.main import main
 from moodwire.model import Scorer, files
@@ -9,7 +10,6 @@ from moodwire.store import upkeep
 from moodwire.store.errors import StoreError
 from moodwire.stream.post import Post
 from moodwire.stream.rescore import rescore
-from support.storing import START, assert_aggregates_match_posts, daily, make_posts, put
 
 
 def datasets(location, *arguments):

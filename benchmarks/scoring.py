@@ -1,0 +1,70 @@
+"""`Scorer.score` on one core, beside VADER and the plain scorer; and the networks on a GPU."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from benchmarks.harness import Bench, Row, cores, timed
+from benchmarks.plain_scorer import BATCH_SIZE, PlainScorer
+from moodwire.model import Scorer
+from moodwire.model.text.parse import parse
+
+# The baselines' rate does not change with size, and they are slow.
+BASELINE_POSTS = 5000
+_WARM_UP = ["a few words to load the model 😊", "几个字[泪]"]
+
+
+def texts_of(bench: Bench, kind: str, size: int) -> list[str]:
+    return [post["text"] for post in bench.posts(kind, size)]
+
+
+def plain_rates(bench: Bench, kind: str) -> list[float]:
+    torch.set_num_threads(1)
+    plain, texts = PlainScorer(kind[:2]), texts_of(bench, kind, BASELINE_POSTS)
+    plain.score(_WARM_UP)
+    with cores(1):
+        return bench.rates(len(texts), partial(plain.score, texts))
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    torch.set_num_threads(1)
+    vader, tweets = SentimentIntensityAnalyzer(), texts_of(bench, "en", BASELINE_POSTS)
+    with cores(1):
+        vader_rates = bench.rates(len(tweets), lambda: list(map(vader.polarity_scores, tweets)))
+    for kind, peer, baseline in (
+        ("en", "VADER", vader_rates),
+        ("zh", "plain scorer", plain_rates(bench, "zh")),
+        ("zh-long", "plain scorer", plain_rates(bench, "zh-long")),
+    ):
+        for size in bench.sizes[:1] if kind == "zh-long" else bench.sizes:
+            texts = texts_of(bench, kind, size)
+            with cores(1):
+                rates = [size / _first_sight(texts) for _ in range(bench.repeats)]
+            yield Row(f"`Scorer.score`, {kind}, {size:,} posts", "posts/s", rates, peer, baseline)
+    if torch.cuda.is_available():
+        yield from (_network_on_gpu(bench, lang) for lang in ("zh", "en"))
+
+
+def _first_sight(texts: list[str]) -> float:
+    """A new scorer each time, so that it has met none of the words before."""
+    scorer = Scorer(device="cpu")
+    scorer.score(_WARM_UP)
+    return timed(partial(scorer.score, texts))
+
+
+def _network_on_gpu(bench: Bench, lang: str) -> Row:
+    texts = texts_of(bench, lang, bench.sizes[1])
+    network, plain = Scorer(device="cuda").network(lang), PlainScorer(lang, "cuda")
+    encoded, rows = network.encode(list(map(parse, texts))), [plain.encode(t)[0] for t in texts]
+    batches = [rows[start : start + BATCH_SIZE] for start in range(0, len(rows), BATCH_SIZE)]
+    ours = bench.rates(len(texts), partial(network.predict, encoded))
+    theirs = bench.rates(len(texts), lambda: list(map(plain, batches)))
+    return Row(
+        f"network on {torch.cuda.get_device_name()}, {lang}",
+        "posts/s",
+        ours,
+        "plain network",
+        theirs,
+    )

@@ -1,0 +1,141 @@
+"""Builds a shipped model from the public data, going on from whatever `out/work` already has."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from moodwire.model import files
+from moodwire.model.moods import Floats
+from moodwire.model.networks.lstm import LSTMNetwork
+from moodwire.model.networks.vocabulary import Vocabulary
+from moodwire.model.recipes import lessons, teachers
+from moodwire.model.recipes.card import write_card
+from moodwire.model.recipes.corpus import read_corpus
+from moodwire.model.recipes.settings import RECIPES
+from moodwire.model.recipes.teachers import Workshop
+from moodwire.model.scorer import choose_device
+from moodwire.model.text.parse import Parsed
+from moodwire.model.training import weak_labels
+from moodwire.model.training.calibrate import calibrate
+from moodwire.model.training.composition import composed
+from moodwire.model.training.examples import Examples
+from moodwire.model.training.fit import Schedule, fit
+from moodwire.model.training.vectors import fasttext_vectors, transformer_vectors
+
+log = logging.getLogger(__name__)
+
+_VOCABULARY_SIZE = 50_000
+_WEAK_POSTS = 50_000
+_LONGEST_FOR_LSTMS = 160
+
+
+def rebuild(
+    lang: str, data: Path, out: Path, device: str, on_step: Callable[[int, int], None]
+) -> files.SavedModel:
+    recipe = RECIPES[lang]
+    corpus = read_corpus(recipe, lang, data)
+    shop = Workshop(recipe, lang, corpus, out / "work", choose_device(device), on_step)
+    shop.work.mkdir(parents=True, exist_ok=True)
+    vocabulary, vectors = starting_vectors(shop)
+    made = made_examples(shop, vocabulary, vectors, data)
+    network = train_student(shop, vocabulary, vectors, made)
+    calibrate_on_validation(shop, network)
+    saved = files.save(network, out)
+    write_card(saved, shop, made, device)
+    return saved
+
+
+def starting_vectors(shop: Workshop) -> tuple[Vocabulary, Tensor]:
+    """Half of each vector is fastText's, and half a pretrained transformer's input embedding."""
+    path, recipe = shop.work / "vectors.safetensors", shop.recipe
+    if not path.exists():
+        posts = shop.corpus.posts
+        # Words of labelled posts count three times: they are the ones that can be learned.
+        labelled = [post for source in shop.corpus.labelled for post in source.posts]
+        vocabulary = Vocabulary.count(shop.lang, posts + 2 * labelled, _VOCABULARY_SIZE, least=4)
+        signs = np.zeros(len(posts), np.int64)
+        if shop.lang == "en":
+            rows = np.flatnonzero([bool(post.emojis) for post in posts])
+            signs[rows] = weak_labels.senses(weak_labels.vader_scores([posts[row] for row in rows]))
+        half = recipe.shape.embedding // 2
+        halves = [
+            fasttext_vectors(vocabulary, posts, signs, half, recipe.fasttext_epochs),
+            transformer_vectors(vocabulary, recipe.vectors_base, half),
+        ]
+        vocabulary.write(shop.work)
+        save_file({"vectors": torch.cat(halves, dim=1)}, path)
+    return Vocabulary.read(shop.work, shop.lang), load_file(path)["vectors"]
+
+
+def made_examples(
+    shop: Workshop, vocabulary: Vocabulary, vectors: Tensor, data: Path
+) -> list[Examples]:
+    """Everything model-labelled that the student learns from."""
+    recipe = shop.recipe
+    lstms = [
+        teachers.lstm_teacher(shop, n, vocabulary, vectors)
+        for n in range(len(recipe.lstm_teachers))
+    ]
+
+    def lstm_moods(posts: Sequence[Parsed]) -> Floats:
+        moods: Floats = np.mean([lstm.predict(lstm.encode(posts)) for lstm in lstms], axis=0)
+        return moods
+
+    posts, share = teachers.posts_to_teach(shop), recipe.transformer_share
+    moods = share * teachers.transformer_moods(shop, posts) + (1 - share) * lstm_moods(posts)
+    by_all = lessons.without_happy_mourning(
+        Examples.taught("labelled by all teachers", posts, moods)
+    )
+    taken = {post.words for post in posts}
+    unlabelled = [post for group in shop.corpus.unlabelled.values() for post in group]
+    rest = [p for p in unlabelled if p.words not in taken and len(p.words) <= _LONGEST_FOR_LSTMS]
+    more = [
+        rest[row]
+        for row in np.random.default_rng(0).permutation(len(rest))[: recipe.more_taught_posts]
+    ]
+    more += lessons.mourning_posts(rest)
+    by_lstms = Examples.taught("labelled by the LSTM teachers", more, lstm_moods(more), weight=0.5)
+    return [
+        by_all,
+        lessons.without_happy_mourning(by_lstms),
+        lessons.negations(shop.lang, [*posts, *more], lstm_moods),
+        lessons.emoji_alone(by_all, data / "lexicons" / "EmoTag1200-scores.csv"),
+    ]
+
+
+def train_student(
+    shop: Workshop, vocabulary: Vocabulary, vectors: Tensor, made: list[Examples]
+) -> LSTMNetwork:
+    torch.manual_seed(0)
+    network = shop.new_lstm(vocabulary, vectors, shop.recipe.shape)
+    with composed(network):
+        if shop.lang == "en":
+            log.info("pre-training on VADER's weak labels")
+            tweets = next(iter(shop.corpus.unlabelled.values()))
+            tweets = tweets[:: max(1, len(tweets) // (4 * _WEAK_POSTS))]
+            weak = weak_labels.weakly_labelled(tweets, weak_labels.vader_scores(tweets))
+            fit(network, [weak], Schedule(1, 1e-3), on_step=shop.on_step)
+        log.info("training the student")
+        schedule = replace(shop.recipe.schedule, sense_weight=0.1)
+        fit(
+            network,
+            [*shop.corpus.labelled, *made],
+            schedule,
+            shop.work / "student.checkpoint",
+            shop.on_step,
+        )
+    return network
+
+
+def calibrate_on_validation(shop: Workshop, network: LSTMNetwork) -> None:
+    """Sets whose label shares come from how they were sampled do not set the prior."""
+    skewed = ("ocemotion", "tweeteval", "emoevent")
+    calibrate(
+        network, [replace(s, own_prior=s.name.startswith(skewed)) for s in shop.corpus.validation]
+    )
