@@ -1,16 +1,18 @@
 """A ClickHouse server, over its native protocol."""
 
 import logging
+import os
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from clickhouse_driver import Client, errors
 from clickhouse_driver.errors import ErrorCodes
+from clickhouse_driver.util.helpers import parse_url
 
 from moodwire.store.engines.base import Engine, Result
 from moodwire.store.errors import QueryError, StoreError, StoreUnavailableError
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from pyarrow import Table
 
 DEFAULT_DATABASE = "moodwire"
+_PATH = re.compile(r"/*\w*/*", re.ASCII)
 _BLOCK_ROWS = 10_000
 _PASSING_TROUBLE = {
     ErrorCodes.TIMEOUT_EXCEEDED,
@@ -28,6 +31,16 @@ _PASSING_TROUBLE = {
     ErrorCodes.TOO_MANY_PARTS,
     ErrorCodes.ABORTED,
     ErrorCodes.QUERY_WAS_CANCELLED,
+    ErrorCodes.CANNOT_ALLOCATE_MEMORY,
+    ErrorCodes.CANNOT_WRITE_TO_FILE_DESCRIPTOR,
+    ErrorCodes.SOCKET_TIMEOUT,
+    ErrorCodes.NETWORK_ERROR,
+}
+_REFUSED_LOGIN = {
+    ErrorCodes.UNKNOWN_USER,
+    ErrorCodes.WRONG_PASSWORD,
+    ErrorCodes.REQUIRED_PASSWORD,
+    516,  # AUTHENTICATION_FAILED, which the driver has no name for.
 }
 
 # The driver logs a traceback for each failure that it also raises.
@@ -36,19 +49,15 @@ logging.getLogger("clickhouse_driver").setLevel(logging.CRITICAL)
 
 class ServerEngine(Engine):
     def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
+        parts = _split(url)
         self.address = parts.netloc.rpartition("@")[2]
         self.database = parts.path.strip("/") or DEFAULT_DATABASE
-        if not parts.hostname or not re.fullmatch(r"\w+", self.database, re.ASCII):
-            raise StoreError(
-                "write the store as clickhouse://[USER:PASSWORD@]HOST[:PORT][/DATABASE]"
-            )
         self._url = parts._replace(path=f"/{self.database}").geturl()
         # A client runs one query at a time.
         self._idle: SimpleQueue[Client] = SimpleQueue()
         with (
             self._translated_errors(),
-            Client.from_url(parts._replace(path="/system").geturl()) as client,
+            _new_client(parts._replace(path="/system").geturl()) as client,
         ):
             if (self.database,) not in client.execute("SHOW DATABASES"):
                 client.execute(f"CREATE DATABASE IF NOT EXISTS `{self.database}`")
@@ -61,7 +70,11 @@ class ServerEngine(Engine):
             client.execute(sql)
 
     def insert(self, table: str, rows: "Table") -> None:
-        columns = [column.to_pylist() for column in rows.columns]
+        # Arrow makes dates thirty times slower than NumPy does.
+        columns = [
+            column.to_numpy().tolist() if column.type == "date32" else column.to_pylist()
+            for column in rows.columns
+        ]
         with self._client() as client:
             statement = f"INSERT INTO {table} ({', '.join(rows.column_names)}) VALUES"
             client.execute(statement, columns, columnar=True, settings=self._insert_settings)
@@ -83,7 +96,7 @@ class ServerEngine(Engine):
         try:
             client = self._idle.get_nowait()
         except Empty:
-            client = Client.from_url(self._url)
+            client = _new_client(self._url)
         try:
             with self._translated_errors():
                 yield client
@@ -97,13 +110,42 @@ class ServerEngine(Engine):
         try:
             yield
         except errors.ServerException as error:
+            if error.code in _REFUSED_LOGIN:
+                raise StoreError(
+                    f"ClickHouse at {self.address} refused the login; check the user in --store, "
+                    "and the password there or in MOODWIRE_STORE_PASSWORD"
+                ) from None
             message = error.message.removeprefix("DB::Exception: ").partition("Stack trace:")[0]
             kind = StoreUnavailableError if error.code in _PASSING_TROUBLE else QueryError
             raise kind(f"ClickHouse at {self.address}: {message.strip()}") from None
         except (errors.Error, OSError, EOFError) as error:
             raise StoreUnavailableError(
                 f"cannot reach ClickHouse at {self.address} ({error}); check that it is running, "
-                "and that --store names its native port (9000 by default)"
+                "and that --store names its native port (9000, or 9440 for clickhouses://)"
             ) from None
         except ValueError as error:
             raise StoreError(f"cannot use ClickHouse at {self.address}: {error}") from None
+
+
+def _split(url: str) -> SplitResult:
+    """A bare / ? or # in a password would turn the rest into an address, which messages show."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        whole_login = "@" not in parts.query + parts.fragment
+        if whole_login and parts.hostname and parts.port != 0 and _PATH.fullmatch(parts.path):
+            return parts
+    raise StoreError(
+        "write the store as clickhouse://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]; a password "
+        "with punctuation needs percent-encoding, or can go in MOODWIRE_STORE_PASSWORD"
+    )
+
+
+def _new_client(url: str) -> Client:
+    host, options = parse_url(url)
+    options.setdefault("password", os.environ.get("MOODWIRE_STORE_PASSWORD", ""))
+    client = Client(host, **options)
+    # A statement may be silent for minutes, but a server that does not say hello is frozen.
+    connection = client.connection
+    hurried = connection.timeout_setter(connection.connect_timeout)
+    connection.receive_hello = hurried(connection.receive_hello)
+    return client

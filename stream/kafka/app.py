@@ -9,17 +9,18 @@ been given. Committing that position is the ack.
 import logging
 import time
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from aiokafka.errors import CommitFailedError, IllegalStateError
+from faust.app import base
 from faust.transport.drivers import aiokafka as driver
 
 from moodwire.stream.batching import BATCH_SECONDS, BATCH_SIZE
 from moodwire.stream.kafka.settings import Settings
 
-Message = ConsumerRecord[bytes, bytes]
+Message: TypeAlias = ConsumerRecord[bytes, bytes]
 
 # A block closes at this size, at BATCH_SIZE messages, or after BATCH_SECONDS.
 _BLOCK_BYTES = 1 << 20
@@ -104,7 +105,7 @@ class _BlockTopic(faust.Topic):
 
 
 class BlockApp(faust.App):
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False
 
     def __init__(self, settings: Settings, session_seconds: float, scratch: Path) -> None:

@@ -1,9 +1,10 @@
 """Questions and orders for the broker itself: topics, offsets and the group."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, errors
 
@@ -86,7 +87,7 @@ class Broker:
                 for partition in topic["partitions"]
             ]
             # Before the ends: a worker sends its dead letters and then commits, so none is missed.
-            committed = admin.list_group_offsets(settings.group)[settings.group]
+            committed = _patiently(lambda: admin.list_group_offsets(settings.group))[settings.group]
             starts, ends = (
                 admin.list_partition_offsets(
                     dict.fromkeys(partitions, edge), IsolationLevel.READ_COMMITTED
@@ -100,10 +101,35 @@ class Broker:
             for p in partitions
         }
 
-    def worker_count(self) -> int:
-        group = self._settings.group
-        with explained(self._settings):
-            return len(self._admin.describe_groups([group])[group]["members"])
+    def status(self) -> dict[str, int]:
+        settings, backlogs = self._settings, self.backlogs()
+        posts = [backlog for p, backlog in backlogs.items() if p.topic == settings.posts_topic]
+        letters = [backlog for p, backlog in backlogs.items() if p.topic != settings.posts_topic]
+        with explained(settings):
+            group = _patiently(lambda: self._admin.describe_groups([settings.group]))
+        return {
+            "workers": len(group[settings.group]["members"]),
+            "partitions": len(posts),
+            "lag_messages": sum(backlog.waiting for backlog in backlogs.values()),
+            "expired_messages": sum(backlog.expired for backlog in posts),
+            "dead_letters": sum(backlog.end - backlog.start for backlog in letters),
+        }
+
+
+def _patiently(ask: Callable[[], Any]) -> Any:
+    """A broker that has just started, or has never seen a group, needs a moment to find it."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        try:
+            return ask()
+        except errors.BrokerResponseError as error:
+            if not error.retriable or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
+def _is_timeout(error: BaseException) -> bool:
+    return isinstance(error, errors.KafkaTimeoutError)
 
 
 class _LastComplaint(logging.Handler):
@@ -113,7 +139,7 @@ class _LastComplaint(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, BaseException):
+            if isinstance(argument, BaseException) and not _is_timeout(argument):
                 self.cause = argument
 
 
@@ -125,8 +151,7 @@ def explained(settings: Settings) -> Iterator[None]:
     try:
         yield
     except errors.KafkaError as error:
-        timed_out = isinstance(error, errors.KafkaTimeoutError)
-        cause = complaint.cause if timed_out and complaint.cause else error
+        cause = complaint.cause if _is_timeout(error) and complaint.cause else error
         where = f"Kafka at {settings.address}"
         if isinstance(cause, errors.SaslAuthenticationFailedError):
             raise StreamError(
@@ -134,9 +159,15 @@ def explained(settings: Settings) -> Iterator[None]:
             ) from None
         if not error.retriable:
             raise StreamError(f"{where} refused a request: {cause}") from None
+        # A broker hangs up on a wrong login, and kafka-python may lose its last words.
+        login = (
+            "that MOODWIRE_KAFKA_USER and _PASSWORD are right"
+            if "sasl_mechanism" in settings.connection
+            else "if it uses TLS or a login, the MOODWIRE_KAFKA_* variables"
+        )
         raise BrokerUnavailableError(
             f"cannot reach {where} ({cause}); check that it is running, that --kafka names it, "
-            "and, if it uses TLS or a login, the MOODWIRE_KAFKA_* variables"
+            f"and {login}"
         ) from None
     finally:
         log.removeHandler(complaint)

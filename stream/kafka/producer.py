@@ -1,18 +1,18 @@
 """Puts posts on the topic, hundreds to a message."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import datetime
 
 import orjson
 
 from moodwire.store.writer import Reject
-from moodwire.store.zones import zone_of
 from moodwire.stream import wire
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.kafka.letters import DeadLetter
 from moodwire.stream.kafka.publisher import Publisher
 from moodwire.stream.kafka.settings import Settings
-from moodwire.stream.post import Deletion, Item, Post, rejected
+from moodwire.stream.post import Deletion, Item, Post, check_size, proposed_zone, rejected
 
 # With the largest post on top, a message stays far below Kafka's default limit of 1 MiB.
 MESSAGE_BYTES = 128 << 10
@@ -45,8 +45,8 @@ class KafkaSink:
         self._publisher.flush()
 
     def close(self) -> None:
-        """Waits for nothing: what counts as sent is what a `flush` has confirmed."""
-        self._publisher.close()
+        with closing(self._publisher):
+            self.flush()
 
     def _send_lines(self, lines: list[bytes]) -> None:
         self._publisher.send(self._publisher.settings.posts_topic, b"\n".join(lines))
@@ -61,8 +61,7 @@ class KafkaSink:
             item = self._with_first_zone(item)
         try:
             line = wire.encode(item)
-            if len(line) > MESSAGE_BYTES:
-                wire.decode(line)  # Refuses what is too large, which the broker might not take.
+            check_size(line)
         except orjson.JSONEncodeError as error:
             self._refuse(rejected("", 0, BadPostError("not UTF-8", str(error)), ascii(item)))
         except BadPostError as error:
@@ -75,8 +74,7 @@ class KafkaSink:
         """Partitions lose the order, so each post carries the zone that the first one proposed."""
         moment = post.created_at
         if post.dataset not in self._zones:
-            carried = zone_of(moment) if isinstance(moment, datetime) else None
-            self._zones[post.dataset] = post.timezone or carried or "UTC"
+            self._zones[post.dataset] = proposed_zone(post)
         # A zone would change the reading of a time that has none.
         if post.timezone or (isinstance(moment, datetime) and not moment.tzinfo):
             return post

@@ -7,7 +7,7 @@ from typing import Any
 
 from moodwire.stream.errors import StreamError
 
-_SERVER = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+_SERVER = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})")
 _NAME = re.compile(r"[\w.-]{1,200}", re.ASCII)
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT")
 _MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -22,7 +22,7 @@ class Settings:
         if not address:
             raise StreamError("say where Kafka is, with --kafka HOST:PORT or MOODWIRE_KAFKA")
         servers = [server.strip() for server in address.split(",")]
-        if not all(map(_SERVER.fullmatch, servers)):
+        if not all(m and 0 < int(m[1]) < 65536 for m in map(_SERVER.fullmatch, servers)):
             # The address is not repeated, in case a password was written into it.
             raise StreamError("write Kafka's address as HOST:PORT, with commas between several")
         self.address = address

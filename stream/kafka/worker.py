@@ -76,8 +76,8 @@ class Worker:
             except Exception as error:
                 ended.set_exception(error)
 
-        async def assigned(_: Any, partitions: set[Any], **__: Any) -> None:
-            self._lag.assigned = partitions
+        async def assigned(app: Any, /, *arguments: Any, **_: Any) -> None:
+            self._lag.assigned = partitions = arguments[0]
             log.info("joined the group", extra={"partitions": len(partitions)})
 
         app.on_partitions_assigned.connect(assigned)

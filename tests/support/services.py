@@ -1,6 +1,7 @@
 """Real servers, each started through deploy/services when a test first asks for it."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -40,6 +41,14 @@ class Service:
             yield self
         finally:
             self.stop()
+
+    @contextmanager
+    def frozen(self):
+        os.kill(self.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
 
     def _run(self, action):
         command = [*SERVICES, action, self.root, self.name]
@@ -81,3 +90,18 @@ def kafka(kafka_address, monkeypatch):
     monkeypatch.setenv("MOODWIRE_KAFKA_PREFIX", f"test-{uuid4().hex[:8]}")
     monkeypatch.setenv("MOODWIRE_KAFKA_PARTITIONS", "6")
     return kafka_address
+
+
+@pytest.fixture
+def workers(tmp_path):
+    from support.workers import Workers
+
+    with Workers(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture
+def own_clickhouse(tmp_path):
+    """A server that the test may stop."""
+    with Service("clickhouse", tmp_path / "services").running() as service:
+        yield service

@@ -1,0 +1,88 @@
+"""The inside of a test's worker. It is loaded once and forked, so a start costs no imports."""
+
+import os
+import signal
+
+import moodwire.model
+from moodwire.cli.main import main
+from moodwire.store.engines.server import ServerEngine
+from moodwire.stream.kafka import worker  # noqa: F401
+from moodwire.stream.kafka.app import BlockConsumer
+from moodwire.stream.kafka.processor import Processor
+from moodwire.stream.pipeline import Pipeline
+
+_SCORER = moodwire.model.Scorer(device="cpu")
+_SCORER.score(["What a lovely morning 😊", "今天很开心[哈哈]"])
+
+
+def run(arguments, environment, log, trap, flaw):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    moodwire.model.Scorer = lambda model, device: _SCORER
+    if trap:
+        _set_traps(trap)
+    if flaw:
+        globals()[flaw]()
+    main(["worker", *arguments], prog_name="moodwire")
+
+
+def _set_traps(trap):
+    """A file in `trap` is named for a point. The first worker there takes the signal in it."""
+    unacked = False
+
+    def reach(point):
+        try:
+            name = (trap / point).read_text()
+            (trap / point).rename(trap / f"{os.getpid()}.sprung")
+        except FileNotFoundError:
+            return
+        os.kill(os.getpid(), signal.Signals[name])
+
+    write, flush, execute = Processor.write, Processor.flush, ServerEngine.execute
+
+    def trapped_write(self, block):
+        nonlocal unacked
+        if any(message.topic.endswith(".posts") for message in block):
+            reach("before-posts")
+            unacked = True
+        write(self, block)
+        if unacked:
+            reach("after-posts")
+
+    def trapped_execute(self, sql):
+        execute(self, sql)
+        if "INSERT INTO slot_" in sql:
+            reach("amid-aggregates")
+
+    def trapped_flush(self):
+        nonlocal unacked
+        flush(self)
+        if unacked:
+            reach("before-ack")
+        unacked = False
+
+    Processor.write, Processor.flush = trapped_write, trapped_flush
+    ServerEngine.execute = trapped_execute
+
+
+def ack_before_write():
+    next_block = BlockConsumer.next_block
+
+    async def acked_at_once(self):
+        block = await next_block(self)
+        await self.ack_blocks()
+        return block
+
+    BlockConsumer.next_block = acked_at_once
+
+
+def choke_on_a_word():
+    send = Pipeline.send
+
+    def choking(self, batch):
+        if any("choke" in item.text for item in batch):
+            raise IndexError("a bug")
+        send(self, batch)
+
+    Pipeline.send = choking
