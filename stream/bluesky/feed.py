@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import NamedTuple
 
 import orjson
@@ -98,7 +97,7 @@ class Feed:
         connection: ClientConnection = connect(
             self._endpoint.url(self._cursor),
             subprotocols=self._endpoint.subprotocols,
-            user_agent_header=f"moodwire/{version('moodwire')}",
+            user_agent_header="moodwire",
             max_size=_MAX_MESSAGE_BYTES,
             # A stalled server still answers pings, and a busy scorer would miss the answers.
             ping_interval=None,

@@ -30,10 +30,17 @@ class Content:
     def head(self) -> bytes:
         """A whole line or a block at least, but no more than a slow pipe has already sent."""
         head = b""
-        for block in self._rest:
-            head += block
-            if len(head) >= BLOCK_BYTES or (self.source.file.is_pipe and b"\n" in head.lstrip()):
-                break
+        try:
+            for block in self._rest:
+                head += block
+                if len(head) >= BLOCK_BYTES or (
+                    self.source.file.is_pipe and b"\n" in head.lstrip()
+                ):
+                    break
+        except EOFError as cut:
+            if not head:
+                raise
+            self._rest = _failing(cut)
         return head.removeprefix(codecs.BOM_UTF8)
 
     def first_lines(self, count: int) -> list[bytes]:
@@ -68,7 +75,7 @@ class Content:
             if is_json is None:
                 is_json = block.lstrip().startswith((b'{"', b"[{", b"[\n", b"[\r"))
             if not settled and (not block.isascii() or _is_wide(block)):
-                if not block.endswith((b"\n", b"\n\0")):
+                if not (_is_utf8(block) or block.endswith((b"\n", b"\n\0"))):
                     block += stream.readline(BLOCK_BYTES)
                 self.encoding, decoder = _detect(block, is_json), None
                 # Any bytes pass for Western text, so one damaged line must not decide for all.
@@ -82,6 +89,18 @@ class Content:
             yield decoder.decode(b"", final=True).encode(errors="replace")
 
 
+def _failing(error: Exception) -> Iterator[bytes]:
+    yield from ()
+    raise error
+
+
+def _is_utf8(block: bytes) -> bool:
+    try:
+        return not _is_wide(block) and not codecs.utf_8_decode(block)[0].isascii()
+    except UnicodeDecodeError:
+        return block.startswith(codecs.BOM_UTF8)
+
+
 def _is_wide(block: bytes) -> bool:
     return block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
         b"\0" in block and 10 * block.count(b"\0") > len(block)
@@ -90,10 +109,11 @@ def _is_wide(block: bytes) -> bool:
 
 def _detect(block: bytes, is_json: bool) -> str:
     """Lines vote, since real dumps have a few damaged ones, and one would rule an encoding out."""
+    # The detector takes a tenth of a second, which a folder of small files would pay each time.
+    if _is_utf8(block):
+        return "utf-8"
     import chardet
 
-    if block.startswith(codecs.BOM_UTF8):
-        return "utf-8"
     lines = (line for line in block.splitlines() if not line.isascii())
     candidates = [*_UNICODE, *_CHINESE] + ([] if is_json else [_WESTERN])
     votes: Counter[str] = Counter()

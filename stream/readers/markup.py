@@ -10,7 +10,7 @@ from moodwire.stream.readers.fields import as_text
 
 # Only what platforms generate. A post that says "<b>" or "x <y" is left as it is.
 _EMOTICON = re.compile(r"""<img [^<>]*alt=["']?\[""")
-_GENERATED = re.compile(r"<(?:a|span|img|div) [^<>]*(?:href|class|alt)=|<br ?/?>|</p>")
+_GENERATED = re.compile(r"<(?:a|span|img|div) [^<>]*(?:href|class|alt)=|<br ?/?>|</(?:p|em)>")
 # With its semicolon, since `&copy=1` in a link is no entity.
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]{2,10});")
 # HTML parsers take quadratic time on tags that never close.

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, tee
 from typing import Any
 
@@ -46,8 +46,10 @@ _PIPE_LOOK_AHEAD = 20_000
 _SKIPPED_SHOWN = 5
 # JSON may spend six bytes on a character.
 _SURELY_SMALL = MAX_POST_BYTES // 8
-_REGION_LABEL = re.compile(r"^(?:发布于|来自|IP属地)[:：\s]*")
+_REGION_LABEL = re.compile(r"(?:发布于|来自|IP属地)[:：\s]*")
 _NO_META: dict[str, str] = {}
+# Twice as fast as calling the class.
+_new_post: Callable[[tuple[Any, ...]], Post] = partial(tuple.__new__, Post)
 
 
 @dataclass
@@ -96,8 +98,8 @@ class Posts:
         yield from self._until_first_post(found)
         convert, reject = self._convert, self.records.reject
         for entry in found:
-            if type(entry) is not tuple:
-                yield entry  # type: ignore[misc]
+            if isinstance(entry, Reject):
+                yield entry
                 continue
             line, record, fields = entry
             try:
@@ -181,18 +183,11 @@ class Posts:
         if platform is not OWN or not post_id:
             post_id = self._repeats.distinct_id(post_id, moment, text, author)
         meta = self._meta(record, fields) if fields.extras or fields.meta else _NO_META
-        post = Post(
-            post_id,
-            moment,
-            text,
-            author,
-            lang_of(record, fields) if fields.lang else "",
-            dataset,
-            zone_name,
-            is_repost(record, fields, text),
-            meta,
-        )
-        if meta or len(text) + len(post_id) + len(author) > _SURELY_SMALL:
+        lang = lang_of(record, fields) if fields.lang else ""
+        repost = is_repost(record, fields, text)
+        post = _new_post((post_id, moment, text, author, lang, dataset, zone_name, repost, meta))
+        size = len(text) + len(post_id) + len(author)
+        if size > _SURELY_SMALL or (meta and size + len(orjson.dumps(meta)) > _SURELY_SMALL):
             check_size(wire.encode(post))
         return post
 
@@ -219,7 +214,8 @@ class Posts:
         for name, extra in fields.extras.items():
             self.notes.extras.add(name)
             if value := as_text(extra.get(record)):
-                meta[name] = _REGION_LABEL.sub("", value) if name == "region" else value
+                label = name == "region" and _REGION_LABEL.match(value)
+                meta[name] = value[label.end() :] if label else value
         own = fields.meta.get(record) if fields.meta else None
         if isinstance(own, str):
             with suppress(orjson.JSONDecodeError):

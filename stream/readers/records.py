@@ -32,8 +32,8 @@ class Records:
         layout = self._layout
         with naming_damage(self.name):
             for line, record in self.format.read(self.content):
-                if type(record) is not dict:
-                    yield record  # type: ignore[misc]
+                if not isinstance(record, dict):
+                    yield record
                     continue
                 fields, shapes = layout(tuple(record))
                 if shapes or fields.wrappers or not fields.text:

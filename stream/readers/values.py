@@ -1,16 +1,19 @@
 """A post's id, author, language and repost flag, however the dump spells them."""
 
 import re
+from typing import Any
 
-from moodwire.stream.readers.fields import Fields, Record, as_text
+from moodwire.stream.readers.fields import MISSING, Fields, Record, as_text
 
 _TRUE = frozenset({"true", "1", "1.0", "yes", "y", "t", "是"})
 _FALSE = frozenset({"false", "0", "0.0", "no", "n", "f", "否"})
+# What crawlers put around a number to keep Excel off it, and what Excel and pandas add.
+_DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,.\s]\d{3}){2,})(?:"|\.0+)?""")
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9-]{1,20})?")
 
 
 def id_of(record: Record, fields: Fields) -> str:
-    return _whole_number(as_text(fields.id.get(record))) if fields.id else ""
+    return _identifier(fields.id.get(record)) if fields.id else ""
 
 
 def lang_of(record: Record, fields: Fields) -> str:
@@ -19,15 +22,15 @@ def lang_of(record: Record, fields: Fields) -> str:
 
 
 def author_of(record: Record, fields: Fields) -> str:
-    return _whole_number(as_text(fields.author.get(record))) if fields.author else ""
+    return _identifier(fields.author.get(record)) if fields.author else ""
 
 
-def _whole_number(text: str) -> str:
-    """Without what pandas adds to a number, or what crawlers add to keep Excel off it."""
-    if text[-2:] == ".0" or text[:1] in "'=":
-        bare = text.strip("'=\"").removesuffix(".0")
-        return bare if bare.isdigit() else text
-    return text
+def _identifier(value: Any) -> str:
+    if type(value) is str and value.isalnum() and value not in MISSING:
+        return value
+    text = as_text(value)
+    dressed = _DRESSED_NUMBER.fullmatch(text)
+    return re.sub(r"\D", "", dressed[1]) if dressed else text
 
 
 def is_repost(record: Record, fields: Fields, text: str) -> bool:

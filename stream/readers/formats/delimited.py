@@ -25,6 +25,7 @@ NAME = "CSV"
 NESTED = False
 
 _SEPARATORS = ",\t;|"
+_QUOTE = ord('"')
 _LONGEST_HEADER = 100_000
 _MAX_LINES_IN_A_ROW = 10_000
 
@@ -45,7 +46,7 @@ def fits(content: Content) -> bool:
     lines = content.first_lines(HEADER_WITHIN)
     headers = [_as_header(line, content.options) for line in lines]
     return any(header.strength > 1 for header in headers) or any(
-        header.strength and len(header.cells) > 1 and b" " not in lines[0].strip()
+        header.strength and sum(map(bool, header.cells)) > 1 and b" " not in lines[0].strip()
         for header in headers[:1]
     )
 
@@ -62,7 +63,7 @@ def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
         if headers[-1].strength > 1 or (headers[-1].strength and len(headers[-1].cells) > 1):
             break
     if not top:
-        return
+        return iter(())
     strengths = [header.strength and (header.strength, len(header.cells) > 1) for header in headers]
     if any(strengths):
         index = strengths.index(max(filter(None, strengths)))
@@ -71,11 +72,11 @@ def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
     _, header, separator = headers[index]
     skipped = index if implied_header(header) else index + 1
     rows = _rows(chain(top[skipped:], lines), skipped, separator, len(header), content.source.name)
-    yield from records_under(header, rows, content)
+    return records_under(header, rows, content)
 
 
 def _as_header(line: bytes, options: ReadOptions) -> _Header:
-    text = line[:_LONGEST_HEADER].decode(errors="replace").replace("\r", " ").replace("\n", " ")
+    text = _decode(line[:_LONGEST_HEADER]).replace("\n", " ")
     splits = [(_split(text, separator), separator) for separator in _SEPARATORS]
     headers = (_Header(header_strength(cells, options), cells, each) for cells, each in splits)
     return max(headers, key=lambda header: (header.strength, len(header.cells)))
@@ -86,43 +87,51 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _rows(
-    lines: Iterator[bytes], before: int, separator: str, width: int, name: str
+    lines: Iterator[bytes], number: int, separator: str, width: int, name: str
 ) -> Iterator[tuple[int, list[str] | Reject]]:
     """A quote that never closes costs its own line: those that it swallowed are read again."""
     again: deque[bytes] = deque()
     taken: list[bytes] = []
 
     def feed() -> Iterator[str]:
-        for line in chain((again.popleft() for _ in range(len(again))), lines):
+        while (line := again.popleft() if again else next(lines, None)) is not None:
             taken.append(line)
             if len(taken) > _MAX_LINES_IN_A_ROW or len(line) > MAX_RECORD_BYTES:
-                raise csv.Error
-            yield line.replace(b"\r", b" ").decode(errors="replace") + "\n"
+                return
+            yield _decode(line) + "\n"
 
-    while True:
+    def new_reader() -> Iterator[list[str]]:
+        return csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+
+    reader = new_reader()
+    while (line := again.popleft() if again else next(lines, None)) is not None:
+        number += 1
+        if _QUOTE not in line and len(line) <= MAX_RECORD_BYTES:
+            yield number, _decode(line).split(separator)  # Several times faster.
+            continue
+        again.appendleft(line)
+        taken.clear()
         try:
-            for cells in csv.reader(
-                feed(), delimiter=separator, skipinitialspace=True, strict=True
-            ):
-                yield before + 1, cells
-                before += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            line, *swallowed = taken
-            again.extendleft(reversed(swallowed))
-            taken.clear()
-            before += 1
-        try:
-            yield before, _with_stray_quotes(line, separator, width)
-        except BadPostError as error:
-            yield before, rejected(name, before, error, line)
+            yield number, next(reader)
+            number += len(taken) - 1
+        except (csv.Error, StopIteration):
+            again.extendleft(reversed(taken[1:]))
+            reader = new_reader()
+            try:
+                yield number, _with_stray_quotes(line, separator, width)
+            except BadPostError as error:
+                yield number, rejected(name, number, error, line)
+
+
+def _decode(line: bytes) -> str:
+    # Some writers leave a lone carriage return unquoted.
+    return line.decode("utf-8", "replace").replace("\r", " ")
 
 
 def _with_stray_quotes(line: bytes, separator: str, width: int) -> list[str]:
     if len(line) > MAX_RECORD_BYTES:
         raise too_large()
-    text = line.decode(errors="replace").replace("\r", " ").replace("\n", " ")
+    text = _decode(line).replace("\n", " ")
     # Most programs that write tabs never quote.
     cells = text.split("\t") if separator == "\t" else _split(text, separator)
     if len(cells) != width or (separator != "\t" and text.count('"') % 2):

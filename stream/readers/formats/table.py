@@ -48,13 +48,14 @@ def records_under(
     header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any] | Reject]], content: Content
 ) -> Iterator[tuple[int, Record | Reject]]:
     names = implied_header(header) or names_of(header)
-    repeated = None if implied_header(header) else header
     width = len(names)
     for line, cells in rows:
         if isinstance(cells, Reject):
             yield line, cells
-        elif cells == repeated or not ((cells and cells[0]) or any(map(as_text, cells))):
+        elif not cells or not (cells[0] or any(map(as_text, cells))):
             continue
+        elif cells[-1] == header[-1] and width > 1 and names_of(cells) == names:
+            continue  # Files that were joined, or appended to.
         elif len(cells) > width and any(map(as_text, cells[width:])):
             error = BadPostError(
                 "more cells than columns",

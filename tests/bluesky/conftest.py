@@ -1,0 +1,97 @@
+"""A Jetstream server on loopback, written from the published lexicon, with faults to order."""
+
+import json
+import socket
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+POSTS = "app.bsky.feed.post"
+NSID = "network.bsky.jetstream.subscribeEvents"
+
+
+class Jetstream:
+    """Each connection takes the next of `faults`: ("refuse", status, body, headers), or
+    ("drop" | "stall", after so many events), or ("say", a message to send first)."""
+
+    def __init__(self):
+        self.events, self.faults, self.requests = [], [], []
+        self._start_us = time.time_ns() // 1000
+        self._server = serve(
+            self._stream,
+            "127.0.0.1",
+            0,
+            process_request=self._admit,
+            select_subprotocol=lambda connection, offered: next(iter(offered), None),
+            close_timeout=0.1,
+        )
+        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def add(self, text=None, *, operation="create", collection=POSTS, rkey=None, langs=("en",)):
+        seq = len(self.events) + 1
+        commit = {"operation": operation, "collection": collection, "rkey": rkey or f"k{seq}"}
+        if text is not None:
+            commit["record"] = {"text": text, "langs": langs, "createdAt": "1999-01-01T00:00:00Z"}
+        self.events.append((seq, self._start_us + seq * 10_000_000, commit))
+
+    def close(self):
+        self._server.shutdown()
+
+    def _admit(self, connection, request):
+        url = urlsplit(request.path)
+        connection.query, connection.legacy = dict(parse_qsl(url.query)), url.path == "/subscribe"
+        connection.fault = self.faults.pop(0) if self.faults else ("none", None)
+        self.requests.append(connection.query)
+        if url.path not in ("/subscribe", f"/xrpc/{NSID}"):
+            return connection.respond(404, "no such path")
+        if (
+            connection.query.get("wantedCollections" if connection.legacy else "collections")
+            != POSTS
+        ):
+            return connection.respond(400, '{"error": "InvalidRequest"}')
+        if connection.fault[0] == "refuse":
+            _, status, body, headers = connection.fault
+            response = connection.respond(status, body)
+            response.headers.update(headers)
+            return response
+        return None
+
+    def _stream(self, connection):
+        fault, detail = connection.fault
+        cursor = int(connection.query.get("cursor", 0))
+        # Without a cursor the real one starts at the present; here all events are yet to come.
+        due = [event for event in self.events if event[cursor >= 10**15] >= cursor]
+        with suppress(ConnectionClosed):
+            if fault == "say":
+                connection.send(detail)
+            for event in due[: detail if fault in ("drop", "stall") else None]:
+                connection.send(json.dumps(_frame(*event, connection.legacy)))
+            if fault == "drop":
+                connection.socket.shutdown(socket.SHUT_WR)
+            connection.recv()
+
+
+def _frame(seq, time_us, commit, legacy):
+    if legacy:
+        return {"did": "did:plc:ann", "time_us": time_us, "kind": "commit", "commit": commit}
+    seen = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time_us)
+    payload = {"$type": f"{NSID}#commit", "seq": seq, "did": "did:plc:ann", **commit}
+    return {"$type": "message", "payload": payload | {"time": f"{seen:%Y-%m-%dT%H:%M:%S.%fZ}"}}
+
+
+@pytest.fixture(autouse=True)
+def jetstream(monkeypatch, tmp_path):
+    """Also the default server, so that no test here can reach the public one."""
+    server = Jetstream()
+    monkeypatch.setenv("MOODWIRE_JETSTREAM", server.url)
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr("platformdirs.user_state_path", lambda name: tmp_path / "state")
+    yield server
+    server.close()
