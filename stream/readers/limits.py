@@ -1,6 +1,7 @@
 """How much a file may ask of the reader. A single post's limit is in `post`."""
 
-from moodwire.stream.errors import BadPostError, StreamError
+from moodwire.stream.errors import BadPostError
+from moodwire.stream.readers.errors import BombError
 
 # A line, a row or a JSON value, which may be a page of 500 tweets.
 MAX_RECORD_BYTES = 16_000_000
@@ -14,7 +15,7 @@ _ALWAYS_UNPACKED_BYTES = 20_000_000
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
     if unpacked > max(_ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * packed):
-        raise StreamError(
+        raise BombError(
             f"{name} unpacks to over {MAX_EXPANSION} times its size, which is the limit, like a "
             "compression bomb; if you trust it, unpack it first"
         )

@@ -15,12 +15,13 @@ _GENERATED = re.compile(r"<(?:a|span|img|div) [^<>]*(?:href|class|alt)=|<br ?/?>
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]{2,10});")
 # HTML parsers take quadratic time on tags that never close.
 _MAX_TAGS = 5000
+_NOT_A_STRING = "the field holds a list or an object; in pandas, save with orient='records'"
 
 
 def text_of(value: Any, platform: Platform) -> str:
     if type(value) is not str:
         if isinstance(value, dict | list):
-            raise BadPostError("no text", "the text field holds a list or an object")
+            raise BadPostError("no text", _NOT_A_STRING)
         value = as_text(value)
     text: str = value
     if "<" in text and (_EMOTICON if platform.verbatim else _GENERATED).search(text):

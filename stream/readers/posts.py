@@ -46,7 +46,7 @@ _PIPE_LOOK_AHEAD = 20_000
 _SKIPPED_SHOWN = 5
 # JSON may spend six bytes on a character.
 _SURELY_SMALL = MAX_POST_BYTES // 8
-_REGION_LABEL = re.compile(r"(?:发布于|来自|IP属地)[:：\s]*")
+_REGION_LABEL = re.compile(r"(?:发布于|来自|IP属地)[:：\s]*|无$")
 _NO_META: dict[str, str] = {}
 # Twice as fast as calling the class.
 _new_post: Callable[[tuple[Any, ...]], Post] = partial(tuple.__new__, Post)
@@ -112,6 +112,8 @@ class Posts:
         example: dict[str, Reject] = {}
         names: dict[str, None] = {}
         has_text = has_time = deletes = False
+        # The lines of a file that turns out to be no dump are not rejects.
+        held: list[Item] = []
         for count, entry in enumerate(found, 1):
             item: Item
             if isinstance(entry, Reject):
@@ -128,13 +130,16 @@ class Posts:
                     if (asked := self._options.id_field) and not fields.id:
                         raise StreamError(missing_field(self.name, "id", asked, fields.keys))
                     self.fields = fields
-                    yield item
+                    yield from (*held, item)
                     return
-            yield item
+            held.append(item)
             if isinstance(item, Reject):
                 reasons[item.reason] += 1
                 example.setdefault(item.reason, item)
             deletes = deletes or isinstance(item, Deletion)
+            if has_text or deletes:
+                yield from held
+                held.clear()
             if count >= GIVE_UP_AFTER and not (deletes or (has_text and has_time)):
                 break
         if deletes:
@@ -147,7 +152,8 @@ class Posts:
         if not reasons:
             raise NotPostsError(f"{self.name} has no posts: it is empty, or has only a header")
         first = example[reasons.most_common(1)[0][0]]
-        raise StreamError(f"{self.name} has no usable row; {describe(first)}")
+        failure = StreamError if has_text or self.records.format.NESTED else NotPostsError
+        raise failure(f"{self.name} has no usable row; {describe(first)}")
 
     def _convert(self, record: Record, fields: Fields) -> Post | Deletion:
         platform = fields.platform
@@ -213,9 +219,11 @@ class Posts:
         meta = {}
         for name, extra in fields.extras.items():
             self.notes.extras.add(name)
-            if value := as_text(extra.get(record)):
-                label = name == "region" and _REGION_LABEL.match(value)
-                meta[name] = value[label.end() :] if label else value
+            value = as_text(extra.get(record))
+            if name == "region" and (label := _REGION_LABEL.match(value)):
+                value = value[label.end() :]
+            if value:
+                meta[name] = value
         own = fields.meta.get(record) if fields.meta else None
         if isinstance(own, str):
             with suppress(orjson.JSONDecodeError):

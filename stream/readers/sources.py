@@ -11,13 +11,14 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from moodwire.stream.errors import StreamError
+from moodwire.stream.readers.errors import BombError
 from moodwire.stream.readers.limits import MAX_ARCHIVE_DEPTH, check_expansion
 
 if sys.version_info >= (3, 14):
@@ -116,7 +117,26 @@ def find_files(patterns: Sequence[str]) -> list[File]:
             if not inside and exists:
                 raise StreamError(f"the folder {path} has no files")
             files.update({name: File(name, found=True) for name in inside if name not in files})
+    for file in files.values():
+        if not file.is_pipe:
+            _refuse_bomb(replace(file))
     return list(files.values())
+
+
+def _refuse_bomb(file: File) -> None:
+    """Unpacks the start without parsing it, since parsing up to the limit could take minutes."""
+    try:
+        with closing(open_sources(file)) as sources:
+            for source in sources:
+                with naming_damage(source.name):
+                    while file.bytes_read <= 2 * BLOCK_BYTES and source.stream.read1():
+                        pass
+                if file.bytes_read > 2 * BLOCK_BYTES:
+                    return
+    except BombError:
+        raise
+    except StreamError:
+        return  # Other damage is reported when reading comes to it.
 
 
 def open_sources(file: File) -> Generator[Source, None, None]:

@@ -65,6 +65,15 @@ def test_sigterm_ends_it_cleanly_with_all_stored(jetstream, tmp_path):
     assert (result.exit_code, stored(str(tmp_path / "store"))) == (0, ["flu one"])
 
 
+def test_with_kafka_the_cursor_follows_the_brokers_acknowledgement(jetstream, kafka, tmp_path):
+    for text in ("flu one", "flu two"):
+        jetstream.add(text)
+        result = listen(jetstream, str(tmp_path / "store"), "--kafka", kafka, "--limit", "1")
+        assert f"1 sent to Kafka at {kafka}" in result.stderr
+    assert [request.get("cursor") for request in jetstream.requests] == [None, "1"]
+    assert not (tmp_path / "store").exists()
+
+
 def test_the_manuals_command_works(jetstream, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "live-feed.md").read_text()
     (arguments,) = re.findall(r"^moodwire listen bluesky (.*)", page, re.MULTILINE)

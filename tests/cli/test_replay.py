@@ -127,11 +127,8 @@ def test_the_manuals_commands_and_post_work():
     page = (DOCS / "dumps.md").read_text()
     (post,) = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
     Path("posts.jsonl").write_text(post)
-    Path("nCov_10k_test.csv").write_bytes(
-        "微博id,微博发布时间,微博中文内容\n4456068992182160 ,01月01日 23:38,新年快乐，大家好".encode(
-            "gb18030"
-        )
-    )
+    ncov = "微博id,微博发布时间,微博中文内容\n4456068992182160 ,01月01日 23:38,新年快乐，大家好"
+    Path("nCov_10k_test.csv").write_bytes(ncov.encode("gb18030"))
     commands = re.findall(r"^moodwire (.*)", page, re.MULTILINE)
     assert len(commands) >= 5
     for command in commands:

@@ -132,6 +132,8 @@ SAVED = {
     "objects in a row": as_lines().replace("}\n", "}"),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in as_records()),
     "unknown wrapper": json.dumps({"count": 2, "harvest": as_records()}),
+    "keyed by id": json.dumps({row[0]: {"date": row[1], "text": row[2]} for row in ROWS}),
+    "a record a line in a wrapper": '{"data": [\n' + as_lines().replace("}\n{", "},\n{") + "]}",
     "notes sheet": as_xlsx([["Text"], ["About"]], [["Export"], [], HEADER, ROWS[0], [], ROWS[1]]),
     "two sheets": as_xlsx([HEADER, ROWS[0]], [HEADER, ROWS[1]]),
 }
@@ -282,9 +284,9 @@ def test_an_object_too_large_to_hold_is_read_a_post_at_a_time(read):
 
 
 @pytest.mark.parametrize("packer", ["gzip", "zstd", "zip"])
-def test_a_compression_bomb_is_refused(read, packer):
+def test_a_compression_bomb_is_refused_before_any_post_is_given(write, packer):
     with pytest.raises(StreamError, match="over 500 times its size"):
-        read(PACKERS[packer](b'{"text": "' + b"a" * 25_000_000))
+        read_posts([write(PACKERS[packer](as_csv().encode() + b"\n" * 25_000_000))])
 
 
 def test_a_parquet_bomb_is_refused(read):
@@ -318,7 +320,9 @@ def test_folders_and_globs_are_read_in_name_order(write, read_paths, tmp_path):
     write(as_csv(), "in [1]/.hidden.csv")
     write("# About\nSome posts.", "in [1]/README.md")
     write(b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "in [1]/logo.png")
-    assert read_paths(tmp_path / "in [1]").texts == TEXTS
+    write("Terms, in short\nUse, copy, share", "in [1]/LICENSE")
+    posts = read_paths(tmp_path / "in [1]")
+    assert (posts.texts, posts.rejects) == (TEXTS, [])
     assert read_paths(tmp_path / "**/[ab].*").texts == TEXTS
     with pytest.raises(StreamError, match=r"there is no file .*\*\.tsv"):
         read_paths(tmp_path / "*.tsv")

@@ -103,7 +103,7 @@ def test_any_time_survives_any_spelling(read, moment, pattern):
 
 def test_ambiguous_dates_throughout_name_the_option_that_settles_them(read):
     dates = table("03/04/2020 10:00", "05/04/2020 10:00")
-    with pytest.raises(StreamError, match="ambiguous.*--time-format '%d/%m/%Y' for 03 April 2020"):
+    with pytest.raises(StreamError, match=r"ambiguous.*--time-format '%d/%m/%Y' for 03 April 2020"):
         read(dates)
     assert read(dates, time_format="%d/%m/%Y").times[0] == "2020-04-03T10:00:00"
     assert read(dates, time_format="%m/%d/%Y %H:%M").times[0] == "2020-03-04T10:00:00"

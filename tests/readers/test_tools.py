@@ -9,6 +9,7 @@ from moodwire.stream.errors import StreamError
 V1_TIME = "Tue Jul 21 15:55:16 +0000 2020"
 V2_TIME = "2020-07-21T15:55:16.000Z"
 UTC_TIME = "2020-07-21T15:55:16+00:00"
+TEA = "Tea &amp; cake"
 TWEET_ID = "1285604264698617858"
 
 
@@ -18,7 +19,7 @@ def test_weibo_search_csv_gives_author_region_repost_and_shanghai_time(read):
         "4764828906555869,LrcuKrvtP,1000,小明,天晴了[太阳],武汉,3,2022-05-03 00:00,\n"
         "4764828906817934,LrcuKsBEG,1001,小红,同意,,0,2022-05-03 00:01,4764828906555869\n"
     )
-    assert first[:1] + first[2:4] == ("4764828906555869", "天晴了[太阳]", "1000")
+    assert (first.id, first.text, first.author) == ("4764828906555869", "天晴了[太阳]", "1000")
     assert (first.created_at.isoformat(), first.timezone) == (
         "2022-05-03T00:00:00+08:00",
         "Asia/Shanghai",
@@ -97,7 +98,7 @@ def test_twitter_stream_gives_whole_texts_and_deletions(read):
     )
     assert posts.texts == ["A long tale &amp; more", "RT @ann: A long tale &amp; more"]
     assert [post.is_repost for post in posts] == [False, True]
-    assert posts[0][3:5] + (posts[0].meta,) == ("5", "en", {"region": "Leeds"})
+    assert (posts[0].author, posts[0].lang, posts[0].meta) == ("5", "en", {"region": "Leeds"})
     assert (posts.ids[0], posts.times[0]) == (TWEET_ID, UTC_TIME)
     assert (posts.deleted, posts.rejects) == (["42"], [])
 
@@ -120,15 +121,18 @@ def test_twitter_page_completes_retweets_and_does_not_count_its_includes(read):
     "content",
     [
         "window.YTD.tweets.part0 = "
-        + json.dumps([{"tweet": {"id_str": TWEET_ID, "created_at": V1_TIME, "full_text": "Tea &amp; cake"}}], indent=2),
-        [{"id": int(TWEET_ID), "date": UTC_TIME, "rawContent": "Tea &amp; cake", "renderedContent": "x"}],
-        [{"data": {"id": TWEET_ID, "author_id": "1", "created_at": V2_TIME, "text": "Tea &amp; cake"}}],
-        f'"4","{TWEET_ID}","Tue Jul 21 08:55:16 PDT 2020","NO_QUERY","ann","Tea &amp; cake"\n',
-        f"id,conversation_id,date,time,timezone,tweet\n{TWEET_ID},1,2020-07-21,17:55:16,+0200,Tea &amp; cake",
-        [{"_id": {"$oid": "5f"}, "id": TWEET_ID, "created_at": {"$date": V2_TIME}, "text": "Tea &amp; cake"}],
+        + json.dumps(
+            [{"tweet": {"id_str": TWEET_ID, "created_at": V1_TIME, "full_text": TEA}}], indent=2
+        ),
+        [{"id": int(TWEET_ID), "date": UTC_TIME, "rawContent": TEA, "renderedContent": "x"}],
+        [{"data": {"id": TWEET_ID, "author_id": "1", "created_at": V2_TIME, "text": TEA}}],
+        f'"4","{TWEET_ID}","Tue Jul 21 08:55:16 PDT 2020","NO_QUERY","ann","{TEA}"\n',
+        f"id,conversation_id,date,time,timezone,tweet\n"
+        f"{TWEET_ID},1,2020-07-21,17:55:16,+0200,{TEA}",
+        [{"_id": {"$oid": "5f"}, "id": TWEET_ID, "created_at": {"$date": V2_TIME}, "text": TEA}],
     ],
     ids=["archive", "snscrape", "stream v2", "sentiment140", "twint", "mongoexport"],
-)  # fmt: skip
+)
 def test_other_twitter_layouts_give_the_same_post(read, content):
     (post,) = read(content)
     assert (post.id, post.text, post.created_at.timestamp()) == (TWEET_ID, "Tea & cake", 1595346916)

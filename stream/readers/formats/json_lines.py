@@ -20,11 +20,13 @@ NESTED = True
 
 def fits(content: Content) -> bool:
     lines = [line.strip() for line in content.first_lines(20)]
-    if not lines or lines[0] in (b"[", b"{") or lines[0].startswith((b"[{", b"window.")):
+    if not lines or lines[0].endswith((b"[", b"{")) or lines[0].startswith((b"[{", b"window.")):
         return False
     objects = sum(map(_is_object, lines))
     named = content.source.suffix in (".jsonl", ".ndjson")
-    return 2 * objects >= len(lines) or (named and (objects > 0 or lines[0][:1] != b"{"))
+    if objects and (named or not content.plain):
+        return content.source.suffix not in (".csv", ".tsv") or 2 * objects >= len(lines)
+    return 2 * objects >= len(lines) or (named and not lines[0].startswith(b"{"))
 
 
 def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:

@@ -48,7 +48,7 @@ def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
             raise StreamError(f"{name} is damaged ({error}); save it again") from None
         try:
             yield from _records([s for s in book.worksheets if s.sheet_state == "visible"], content)
-        except (IndexError, ParseError, ValueError) as error:
+        except (IndexError, ParseError, TypeError, ValueError) as error:
             raise StreamError(f"{name} is damaged ({error}); save it again") from None
 
 

@@ -4,7 +4,13 @@ from collections.abc import Set
 from typing import Protocol
 
 from moodwire.stream.readers.fields import Record
-from moodwire.stream.readers.shapes import jetstream, retweet, twitter_notice, twitter_page
+from moodwire.stream.readers.shapes import (
+    jetstream,
+    keyed_by_id,
+    retweet,
+    twitter_notice,
+    twitter_page,
+)
 
 
 class Shape(Protocol):
@@ -15,4 +21,4 @@ class Shape(Protocol):
         """The records to read in its place, or None to read it as it is."""
 
 
-SHAPES: tuple[Shape, ...] = (jetstream, retweet, twitter_notice, twitter_page)
+SHAPES: tuple[Shape, ...] = (jetstream, keyed_by_id, retweet, twitter_notice, twitter_page)
