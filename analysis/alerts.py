@@ -81,14 +81,19 @@ def _emotion_flags(window: Tally, hours: int) -> Iterator[Alert]:
     for emotion in SEVEN_EMOTIONS:
         share = ratio(window[emotion].sum(1), posts)
         # On this scale, independent posts have a variance of 1 / (4 × their number).
-        level, noise = np.arcsin(np.sqrt(share.clip(0, 1))), 1 / (4 * enough)
+        # Anscombe's 3/8 keeps that true of counts near zero.
+        level = np.arcsin(np.sqrt((window[emotion].sum(1) + 3 / 8) / (posts + 3 / 4)))
+        noise = 1 / (4 * enough)
         # A burst from a few authors counts for little.
         clustered = variance(moves(window[emotion], cells), (cells > 0).sum(1))
         own_noise = np.maximum(noise, ratio(clustered, 4 * share * (1 - share) + 1e-9))
         normal, sigmas = _departure(level, noise, own_noise, 24)
         if hours == 1:
-            # A stream in its first days has no earlier days, only earlier hours.
-            young = np.isnan(normal) & (np.arange(len(posts)) < 24 * _MIN_BASELINE)
+            # A stream in its first days is held against its earlier hours, unless this hour was
+            # much the same yesterday.
+            yesterday = np.append(np.full(24, np.nan), np.where(noise > 0, level, np.nan))[:-24]
+            as_yesterday = abs(level - yesterday) < _SIGMAS * np.sqrt(2 * own_noise)
+            young = np.isnan(normal) & ~as_yesterday & (np.arange(len(posts)) < 24 * _MIN_BASELINE)
             normal, sigmas = np.where(
                 young, _departure(level, noise, own_noise, 1), (normal, sigmas)
             )

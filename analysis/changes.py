@@ -4,10 +4,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from ruptures import KernelCPD
 
+from moodwire.analysis.shares import difference, overall
 from moodwire.analysis.timeline import THIN_POSTS, Timeline
 from moodwire.model.labels import SEVEN_EMOTIONS
+from moodwire.store.queries.tallies import Tally
 
 MEASURES = ("positive", *SEVEN_EMOTIONS)
 _MIN_PERIODS = 3
@@ -40,12 +43,25 @@ def change_points(line: Timeline) -> list[Change]:
     noise = np.maximum(np.sqrt((steps**2).mean(0) / 2), 1e-3)
     penalty = 2 * (len(MEASURES) + 1) * np.log(len(positions))
     ends = KernelCPD("linear", min_size=_MIN_PERIODS).fit(signal / noise).predict(pen=penalty)
-    levels = [
-        hits[start:end].sum(0) / posts[start:end].sum() for start, end in pairwise([0, *ends])
-    ]
-    changes = []
-    for end, (before, after) in zip(ends[:-1], pairwise(levels), strict=True):
-        most = int(abs(after - before).argmax())
-        if abs(after[most] - before[most]) >= _MIN_CHANGE:
-            changes.append(Change(int(positions[end]), MEASURES[most], before[most], after[most]))
+    return _confirmed(line.tally, positions, [0, *ends])
+
+
+def _confirmed(counted: Tally, positions: NDArray[np.int64], edges: list[int]) -> list[Change]:
+    """Joins neighbouring stretches until each differs from the next by a clustered interval.
+
+    Without that, one busy author falling silent would pass for a change of mood.
+    """
+    changes: list[Change] = []
+    while (index := len(changes) + 1) < len(edges) - 1:
+        before, after = (
+            counted.on(counted.periods[positions[start:end]])
+            for start, end in pairwise(edges[index - 1 : index + 2])
+        )
+        moves = {measure: difference(before, after, measure) for measure in MEASURES}
+        size, measure = max((abs(e.value * e.direction), name) for name, e in moves.items())
+        if size >= _MIN_CHANGE:
+            levels = overall(before, measure), overall(after, measure)
+            changes.append(Change(int(positions[edges[index]]), measure, *levels))
+        else:
+            del edges[index], changes[-1:]
     return changes

@@ -25,7 +25,7 @@ CHECKS: dict[str, Callable[[Selection, tuple[Selection, Selection]], Selection]]
         side, authors_in=(*side.authors_in, *(other for other in both if other != side))
     ),
 }
-# Under half a point, a check that tips an interval over zero has not changed anything.
+# A check that tips an interval over zero, but hardly moves the change, has not overturned it.
 _NOTICEABLE = 0.005
 
 
@@ -72,7 +72,8 @@ def verdict(main: Estimate, checked: Estimate) -> Verdict:
         return "holds"
     if checked.direction * main.direction < 0:
         return "reverses"
-    if abs(checked.value - main.value) < _NOTICEABLE:
+    larger = max(abs(main.value), abs(checked.value))
+    if abs(checked.value - main.value) < max(_NOTICEABLE, larger / 2):
         return "less certain" if main.direction else "holds"
     if not main.direction:
         return "appears"

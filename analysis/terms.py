@@ -81,7 +81,11 @@ def word_shift(
         ):
             shares = side_a.share(in_a), side_b.share(in_b)
             found.append(Shift(term, pull_b - pull_a, use_a, use_b, *shares))
-    return sorted(found, key=lambda shift: (-abs(shift.effect), shift.term))[:limit]
+    found.sort(key=lambda shift: (-abs(shift.effect), shift.term))
+    # Most of the room goes to what made the change, and the rest to what held it back.
+    change = side_b.scores.mean() - side_a.scores.mean()
+    spare = set([shift.term for shift in found if shift.effect * change < 0][limit // 3 :])
+    return [shift for shift in found if shift.term not in spare][:limit]
 
 
 def rising_terms(

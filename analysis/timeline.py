@@ -87,15 +87,18 @@ def timeline(
         return Timeline(selection, step, extent.zone, counted, np.zeros(0, bool))
     first, last, size = counted.periods[0], counted.periods[-1], SECONDS[step]
     if step in ("minute", "hour"):
-        periods = np.union1d(np.arange(first, last, size), counted.periods)
         begins, ends = extent.days[0].first_at, extent.days[-1].last_at
+        if selection.since is not None:
+            # Silence at the start of a window is a gap, unless the dataset had not yet begun.
+            first -= max(0, first - max(selection.since, begins)) // size * size
+        periods = np.union1d(np.arange(first, last, size), counted.periods)
         partial = (periods < begins - size // 4) | (periods + size > ends + size // 4)
         return Timeline(selection, step, extent.zone, counted.on(periods), partial)
     first -= (first - _FIRST_MONDAY) % size
     periods = np.arange(first, last + 1, size)
     days = np.arange(first, periods[-1] + size, SECONDS["day"])
     whole = [day_start(day.day) for day in reader.days(selection) if not _is_partial(day, extent)]
-    partial = ~np.isin(days, whole).reshape(len(periods), -1).all(1)
+    partial = np.isin(days, whole).reshape(len(periods), -1).mean(1) < 1
     counts = counted.on(days).counts
     counts = counts.reshape(len(periods), -1, *counts.shape[1:]).sum(1)
     return Timeline(selection, step, extent.zone, Tally(periods, counts), partial)

@@ -13,7 +13,7 @@ from moodwire.dashboard.markup import bars, note, points, tag
 if TYPE_CHECKING:
     from moodwire.model import Scorer
 
-_NOTICEABLE = 0.02
+_NOTICEABLE = 0.005
 _one_at_a_time = Lock()
 
 
@@ -28,7 +28,7 @@ def explanation(text: str, lang: str | None = None, scored_by: str = "") -> Mark
         return note(t("This is neither Chinese nor English, so it gets no score."))
     parts = [(word.text, word.effect) for word in why.words]
     parts += [(emoji.text, emoji.effect) for emoji in why.emojis]
-    scale = max([0.25, *(abs(effect) for _, effect in parts)])
+    scale = max([0.1, *(abs(effect) for _, effect in parts)])
     guide = t(
         "Each number is how far that word or emoji moves positive minus negative, in points, "
         "against the same text without it."
@@ -56,7 +56,8 @@ def _scorer() -> "Scorer":
 def _word(word: str, effect: float, scale: float) -> Markup:
     if abs(effect) < _NOTICEABLE:
         return tag("span", "mw-word", word)
-    tint = f"{colour_of('positive' if effect > 0 else 'negative')}{int(30 + 120 * abs(effect) / scale):02x}"
+    opacity = int(30 + 120 * abs(effect) / scale)
+    tint = f"{colour_of('positive' if effect > 0 else 'negative')}{opacity:02x}"
     return Markup('<span class="mw-word" style="background:{}">{}<small>{}</small></span>').format(
         tint, word, points(effect)
     )

@@ -60,7 +60,8 @@ def interval_guide() -> str:
 def shift_guide() -> str:
     return t(
         "A bar is how much of the change goes away without the posts that have the term. "
-        "↑ More used in B, ↓ less. Terms share posts, so the bars do not add up."
+        "Beside it is the share of posts that have the term, A → B. Terms share posts, so the "
+        "bars do not add up."
     )
 
 
@@ -150,8 +151,12 @@ def check_notes(main: Comparison, checked: Mapping[str, Comparison]) -> Markup:
     for check, other in checked.items():
         verdicts = {m: verdict(main.changes[m], other.changes[m]) for m in MEASURES}
         overturned = [
-            f"{name_of(m)} {_verdict_name(verdicts[m])} "
-            f"({points(main.changes[m].value)} → {points(other.changes[m].value)})"
+            t(
+                "the difference in {name} {verdict}",
+                name=name_of(m),
+                verdict=_verdict_name(verdicts[m]),
+            )
+            + f" ({points(main.changes[m].value)} → {points(other.changes[m].value)})"
             for m in MEASURES
             if verdicts[m] in OVERTURNS
         ]
@@ -162,10 +167,13 @@ def check_notes(main: Comparison, checked: Mapping[str, Comparison]) -> Markup:
             notes.append(
                 note(t("{check}: too few posts or authors to check.", check=name_of(check)))
             )
+        elif weakened := [name_of(m) for m in MEASURES if verdicts[m] == "less certain"]:
+            text = t("{check}, less certain: ", check=name_of(check))
+            notes.append(note(text + t(", ").join(weakened)))
         else:
             passed += 1
     if passed:
-        text = t("{passed} of {all} checks overturn nothing.", passed=passed, all=len(checked))
+        text = t("The finding holds in {passed} of {all} checks.", passed=passed, all=len(checked))
         notes.append(note(text, "good" if passed == len(checked) else "info"))
     return Markup().join(notes)
 
@@ -198,11 +206,13 @@ def check_figures(main: Comparison, checked: Mapping[str, Comparison]) -> pd.Dat
 
 
 def alert_sentence(alert: Alert, zone: tzinfo) -> Markup:
-    show = "{:,.0f}".format if alert.measure == VOLUME else percent
+    value, normal = percent(alert.value), percent(alert.normal)
+    if alert.measure == VOLUME:
+        value, normal = t("{count} posts", count=f"{alert.posts:,}"), f"{alert.normal:,.0f}"
     detail = t(
         "{value} against a normal {normal}, in the {hours} h to {until}",
-        value=show(alert.value),
-        normal=show(alert.normal),
+        value=value,
+        normal=normal,
         hours=alert.hours,
         until=f"{datetime.fromtimestamp(alert.until, zone):%Y-%m-%d %H:%M}",
     )

@@ -31,7 +31,7 @@ def label_a_sample(view: View) -> None:
     done = {label.post.key for label in given}
     drawn = scored_sample(view.reader, everything, counted, size)
     post = next((post for post in drawn if post.key not in done), None)
-    ask_place, result_place = st.columns(2)
+    ask_place, result_place = st.columns([3, 2])
     with ask_place, st.container(border=True, key="to-label"):
         caption = t(
             "Drawn at random from the whole dataset, whatever the filters. Scores are hidden."
@@ -63,7 +63,7 @@ def _ask(view: View, post: StoredPost) -> None:
             args=(view.store, view.selection.dataset, UserLabel(post, polarity, emotion)),
         )
 
-    with st.container(height=170, border=False):
+    with st.container(height=140, border=False):
         st.html(tag("div", "mw-text mw-large", post.text))
     for polarity in POLARITIES:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from moodwire.dashboard.colours import colour_of
 from moodwire.dashboard.i18n import name_of, t
 from moodwire.store.queries.posts import StoredPost
 
 STYLE = Markup(Path(__file__).with_name("style.css").read_text("utf-8"))
-_SHOWN_OF_A_POST = 280
+_SHOWN_OF_A_POST = 180
 
 
 def percent(share: float) -> str:
@@ -25,7 +25,9 @@ def points(change: float) -> str:
 
 
 def tag(name: str, css: str, *content: object) -> Markup:
-    return Markup('<{0} class="{1}">{2}</{0}>').format(name, css, Markup().join(content))
+    return Markup('<{0} class="{1}">{2}</{0}>').format(
+        name, css, Markup().join(map(escape, content))
+    )
 
 
 def note(text: str, kind: str = "info") -> Markup:

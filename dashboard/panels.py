@@ -28,6 +28,7 @@ class Opened(NamedTuple):
     title: str
     sets: dict[str, Selection]
     label: str = ""
+    filtered: bool = True
 
 
 def heading(title: str, name: str, table: pd.DataFrame | None = None, caption: str = "") -> None:
@@ -103,7 +104,7 @@ def _read(view: View, opened: Opened, ui: str) -> None:
     language.set(ui)  # A dialog reruns on its own, in a new thread.
     orders = {"random": t("Random"), "newest": t("Newest")}
     if opened.label:
-        orders = {"strongest": t("Most {name}", name=name_of(opened.label))} | orders
+        orders = {"strongest": t("Most {name}", name=name_of(opened.label).lower())} | orders
     with st.container(horizontal=True):
         side = next(iter(opened.sets))
         if len(opened.sets) > 1:
@@ -121,7 +122,8 @@ def _read(view: View, opened: Opened, ui: str) -> None:
     except StoreError as error:
         st.html(note(str(error), "error"))
         return
-    st.html(chips([opened.title, t("{count} posts", count=f"{count:,}"), *view.filters]))
+    filters = view.filters if opened.filtered else ()
+    st.html(chips([opened.title, t("{count} posts", count=f"{count:,}"), *filters]))
     st.html(post_list(posts, reader.extent(selection.dataset).zone))
 
 

@@ -2,21 +2,16 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from moodwire.model.errors import ModelError
 from moodwire.store import Store
 from moodwire.store.errors import StoreError
-from moodwire.store.writer import Reject
-from moodwire.store.zones import zone_named
 from moodwire.stream.batching import micro_batches
 from moodwire.stream.delivery import Summary, deliver
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Item
-from moodwire.stream.readers import read_posts
 
 
 class Replay:
@@ -73,25 +68,3 @@ def stop_all() -> None:
     """Before the store closes, so that what was read is stored whole."""
     while _started:
         _started.pop().stop()
-
-
-def replay_files(
-    store: Store, files: Sequence[tuple[str, bytes]], dataset: str, zone: str
-) -> Replay:
-    if zone:
-        zone_named(zone)
-    return Replay(store, dataset, _read(files, dataset, zone))
-
-
-def _read(files: Sequence[tuple[str, bytes]], dataset: str, zone: str) -> Iterator[Item]:
-    for name, content in files:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, Path(name).name)
-            path.write_bytes(content)
-            try:
-                for item in read_posts([str(path)], dataset=dataset, timezone=zone):
-                    if isinstance(item, Reject):
-                        item = item._replace(source=item.source.removeprefix(f"{folder}/"))
-                    yield item
-            except StreamError as error:
-                raise StreamError(str(error).replace(f"{folder}/", "")) from None

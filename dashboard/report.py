@@ -57,7 +57,8 @@ h2 {{ margin-top: 2.2rem; }}
 figure {{ break-inside: avoid; }}
 figure a {{ color: inherit; float: right; }}
 svg {{ height: auto; max-width: 100%; }}
-.small {{ display: grid; gap: 0 1.5rem; grid-template-columns: repeat(auto-fit, minmax(20rem, 1fr)); }}
+.small {{ display: grid; gap: 0 1.5rem; }}
+@media (min-width: 50rem) {{ .small {{ grid-template-columns: 1fr 1fr; }} }}
 </style>
 <body>{body}</body></html>
 """)
@@ -88,9 +89,7 @@ def _over_time(view: View) -> Iterator[Markup]:
     reader, selection = view.reader, view.selection
     line = timeline(reader, selection, natural_step(reader, selection), view.method)
     if not line.tally.total("scored"):
-        raise StoreError(
-            f"dataset {selection.dataset!r} has no Chinese or English posts to report on"
-        )
+        raise StoreError(f"dataset {selection.dataset!r} has no scored posts that match")
     days, changes = reader.days(selection), change_points(line)
     marks = Marks(events(view.store, selection.dataset), changes)
     scope = f"{days[0].day} – {days[-1].day} · {view.extent.zone_name}"

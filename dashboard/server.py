@@ -56,7 +56,8 @@ def serve(store: Store, host: str, port: int, names: Sequence[str] = ()) -> None
     """Returns after Ctrl-C or SIGTERM. `names` are the host names to answer to, beside loopback."""
     _served.append(store)
     # Streamlit looks both up when a page from another origin connects, and no option stops it.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    for look_up in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, look_up, lambda: None)
     options = _OPTIONS | {
         "server.address": host,
         "server.port": port,

@@ -25,6 +25,8 @@ WEBHOOK_VARIABLE = "MOODWIRE_WEBHOOK"
 CHECK_SECONDS = 10.0
 # An alert whose hours ended longer ago than this belongs to a backfill, and calls no webhook.
 FRESH_SECONDS = 3600
+# Checks take at most a thirtieth of the time.
+_IDLE_RATIO = 30
 _WEBHOOK_SECONDS = 10
 _CLOSING_SECONDS = 2
 _DAYS_PER_CHECK = 120
@@ -68,7 +70,7 @@ class AlertWatcher:
             started = time.monotonic()
             if self._woken or self._owing:
                 self._check()
-            pause = max(CHECK_SECONDS, 30 * (time.monotonic() - started))
+            pause = max(CHECK_SECONDS, _IDLE_RATIO * (time.monotonic() - started))
 
     def _check(self, call: bool = True) -> None:
         self._woken = False

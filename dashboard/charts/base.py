@@ -8,7 +8,6 @@ Spec = dict[str, Any]
 
 PICK = "pick"
 PERCENT_AXIS = {"format": ".1~%", "tickCount": 4, "title": None}
-POINTS_AXIS = {"format": "+.2~f", "tickCount": 6}
 
 
 class Chart(NamedTuple):
@@ -16,6 +15,11 @@ class Chart(NamedTuple):
     # What is drawn, and the same figures as they download.
     data: pd.DataFrame
     table: pd.DataFrame
+
+
+def signed(value: str) -> str:
+    """An expression for an axis label with a plus or a minus."""
+    return f"{value} == 0 ? '0' : format({value}, '+.2~f')"
 
 
 def number(field: str, **more: Any) -> Spec:

@@ -8,20 +8,21 @@ from moodwire.analysis.comparison import Comparison
 from moodwire.analysis.shares import overall
 from moodwire.analysis.terms import Shift
 from moodwire.dashboard.charts.base import (
-    POINTS_AXIS,
     Chart,
     Spec,
     category,
     clickable,
     layer,
     number,
+    signed,
 )
 from moodwire.dashboard.colours import GREY, colour_of
 from moodwire.dashboard.i18n import name_of, t
 from moodwire.dashboard.markup import percent
 from moodwire.store.queries.emojis import EmojiUse
 
-_ZERO = layer("rule", {"x": {"datum": 0}}, color=GREY) | {"data": {"values": [{}]}}
+_POINTS_AXIS = {"labelExpr": signed("datum.value"), "tickCount": 6}
+_ZERO: Spec = layer("rule", {"x": {"datum": 0}}, color=GREY) | {"data": {"values": [{}]}}
 _OWN_COLOUR = category("colour", scale=None)
 
 
@@ -38,7 +39,7 @@ def change_chart(comparison: Comparison) -> Chart:
         colour=table.measure.map(colour_of),
         clear=(table.low > 0) | (table.high < 0),
     )
-    x = number("change", axis=POINTS_AXIS, title=t("B minus A, in percentage points"))
+    x = number("change", axis=_POINTS_AXIS, title=t("B minus A, in percentage points"))
     tooltip = [category("name", title=" "), number("change", title=t("Change"), format="+.1f")]
     row = {"y": _rows("name", list(data.name)), "color": _OWN_COLOUR, "tooltip": tooltip}
     interval = row | {"x": x | {"field": "low"}, "x2": {"field": "high"}}
@@ -67,15 +68,26 @@ def shift_chart(shifts: Sequence[Shift], measure: str) -> Chart:
         }
     )
     title = t("Effect on the change in {name}, in percentage points", name=name_of(measure))
-    y = _rows("name", list(data.name))
+    y = _rows("name", list(data.sort_values("effect", ascending=False).name))
+    # Each side of zero needs room for the other side's figures.
+    room = 0.4 * float(data.effect.abs().max())
+    domain = [min(float(data.effect.min()), -room), max(float(data.effect.max()), room)]
+    x = number("effect", axis=_POINTS_AXIS, title=title, scale={"domain": domain, "nice": False})
+    use = {"y": y, "x": {"datum": 0}, "text": category("use")}
     tooltip = [
         category("name", title=" "),
         number("effect", title=t("Effect"), format="+.2f"),
         category("use", title=t("Posts that have it, A → B")),
         category("share", title=t("{name} among them, A → B", name=name_of(measure))),
     ]
-    bars = {"y": y, "x": number("effect", axis=POINTS_AXIS, title=title), "color": _OWN_COLOUR}
-    layers = [layer("bar", bars, cornerRadius=2), _ZERO, _strips(y, tooltip, "row")]
+    bars = {"y": y, "x": x, "color": _OWN_COLOUR}
+    layers = [
+        layer("bar", bars, cornerRadius=2),
+        layer("text", use, "datum.effect > 0", align="right", dx=-8, color=GREY),
+        layer("text", use, "datum.effect <= 0", align="left", dx=8, color=GREY),
+        _ZERO,
+        _strips(y, tooltip, "row"),
+    ]
     return Chart({"height": 22 * len(data) + 60, "layer": layers}, data, table)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from moodwire.dashboard.charts.base import (
     clickable,
     layer,
     number,
+    signed,
 )
 from moodwire.dashboard.colours import ACCENT, GREY, colour_of
 from moodwire.dashboard.i18n import language, name_of, t
@@ -58,15 +60,14 @@ def share_chart(
     seen = pd.concat([scaled, data.firm_share, pd.Series([0, 0.01])]).dropna()
     ends = [data.firm_low.quantile(0.05), data.firm_high.quantile(0.95)]
     domain = [float(np.nanmin([seen.min(), ends[0]])), float(np.nanmax([seen.max(), ends[1]]))]
-    axis = PERCENT_AXIS | (
-        {"labelExpr": "format(100 * datum.value, '+.3~f')"} if measure == NET else {}
-    )
-    y = number("firm_share", axis=axis, scale={"domain": domain, "nice": True})
+    axis = PERCENT_AXIS | ({"labelExpr": signed("100 * datum.value")} if measure == NET else {})
+    y = number("firm_share", axis=axis, scale={"domain": domain, "nice": True, "clamp": True})
+    data["stray"] = (data.status == "thin") & data.share.between(*domain)
     x, dot = _time(line), {"x": _time(line), "y": y | {"field": "share"}}
     band = {"x": x, "y": y | {"field": "firm_low"}, "y2": {"field": "firm_high"}}
     small = len(data) > _MAX_DOTS or height < 200
     layers = [
-        layer("area", band, color=colour, opacity=0.2, clip=True),
+        layer("area", band, color=colour, opacity=0.2),
         layer("line", {"x": x, "y": y}, color=colour, strokeWidth=1.6 if small else 2),
         layer(
             "circle",
@@ -76,9 +77,7 @@ def share_chart(
             size=18,
             opacity=1,
         ),
-        layer(
-            "point", dot, "datum.status == 'thin'", color=GREY, size=16, strokeWidth=1, clip=True
-        ),
+        layer("point", dot, "datum.stray", color=GREY, size=16, strokeWidth=1),
         layer(
             "point",
             dot,
@@ -100,12 +99,16 @@ def volume_chart(line: Timeline, height: int, marks: Marks = NO_MARKS) -> Chart:
     data = _placed(line, table)
     inset = 0.08 * (data.right - data.left) * (len(data) <= _MAX_DOTS)
     data["bar_left"], data["bar_right"] = data.left + inset, data.right - inset
+    axis = {
+        "labelExpr": "format(datum.value, '~s')",
+        "tickCount": 3,
+        "tickMinStep": 1,
+        "title": None,
+    }
     bars = {
         "x": _time(line, "bar_left"),
         "x2": {"field": "bar_right"},
-        "y": number(
-            "posts", axis={"format": "~s", "tickCount": 3, "title": None, "tickMinStep": 1}
-        ),
+        "y": number("posts", axis=axis),
         "y2": {"datum": 0},
         "opacity": {"condition": {"test": "datum.status == 'full'", "value": 0.85}, "value": 0.35},
     }
@@ -191,6 +194,7 @@ def _time(line: Timeline, field: str = "at") -> Spec:
         "title": None,
         "grid": False,
         "labelExpr": f"{midnight} ? utcFormat(datum.value, '{date}') : {otherwise}",
+        "tickCount": {"expr": "max(3, ceil(width / 90))"},
         "labelOverlap": "greedy",
         "labelSeparation": 8,
         "labelFlush": False,
@@ -213,19 +217,22 @@ def _marks(line: Timeline, marks: Marks) -> list[Spec]:
     clocks, half = line.clocks, SECONDS[line.step] * 500
     first, last = clocks[0].timestamp() * 1000, clocks[-1].timestamp() * 1000 + 2 * half
     changes = [{"at": clocks[c.position].timestamp() * 1000 - half} for c in marks.changes]
-    events = []
+    events: list[Spec] = []
     for event in marks.events:
         at = datetime.combine(event.day, time(), UTC).timestamp() * 1000
         if first <= at < last:
             events.append({"at": at, "name": event.name, "late": at > first + 0.8 * (last - first)})
     x = {"x": _time(line)}
     layers = [
-        layer("rule", x, color=GREY, strokeDash=[4, 3]) | {"data": {"values": changes}},
-        layer("rule", x, color=GREY, strokeWidth=1.3) | {"data": {"values": events}},
+        layer("rule", x, color=GREY, strokeDash=[4, 3], opacity=0.8)
+        | {"data": {"values": changes}},
+        layer("rule", x, color=GREY, opacity=0.8) | {"data": {"values": events}},
     ]
+    crowded = any(b["at"] - a["at"] < 0.2 * (last - first) for a, b in pairwise(events))
+    rows = 3 if crowded else 1
     for row, mark in enumerate(events if marks.named else []):
-        side = {"align": "right", "dx": -4} if mark["late"] else {"align": "left", "dx": 4}
-        text = x | {"y": {"value": 7 + 14 * (row % 3)}, "text": category("name")}
-        label = layer("text", text, color=GREY, fontSize=12, fontWeight=600, limit=220, **side)
+        align = "right" if mark["late"] else "left"
+        text = x | {"y": {"value": -8 - 14 * (row % rows)}, "text": category("name")}
+        label = layer("text", text, color=GREY, fontSize=12, fontWeight=600, limit=170, align=align)
         layers.append(label | {"data": {"values": [mark]}})
     return [each for each in layers if each["data"]["values"]]

@@ -46,9 +46,16 @@ def show(view: View) -> None:
                     alert_sentence(alert, zone).striptags(),
                     {"": alert_posts(dataset, alert)[0]},
                     "" if alert.measure == VOLUME or not alert.rising else alert.measure,
+                    filtered=False,
                 )
                 key = f"alert-{alert.hour}-{alert.measure}"
-                st.button(t("Read the posts"), key, on_click=open_posts, args=(opened,))
+                st.button(
+                    t("Read the posts"),
+                    key,
+                    on_click=open_posts,
+                    args=(opened,),
+                    disabled=not alert.posts,
+                )
             if terms := alert_terms(view.reader, dataset, alert):
                 st.html(chips(term.text for term in terms))
 

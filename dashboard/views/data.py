@@ -9,15 +9,18 @@ from moodwire.dashboard import sidebar
 from moodwire.dashboard.i18n import language, name_of, t
 from moodwire.dashboard.markup import note, table
 from moodwire.dashboard.panels import heading
-from moodwire.dashboard.replays import Replay, replay_files
+from moodwire.dashboard.uploads import Upload
 from moodwire.dashboard.view import Page, View
 from moodwire.model.files import CARD, find_models
 from moodwire.store.datasets import dataset_zone
+from moodwire.store.errors import StoreError
 from moodwire.store.queries.reader import dataset_names
-from moodwire.store.queries.rejects import latest_rejects, reject_counts
+from moodwire.store.queries.rejects import REJECT_COLUMNS, latest_rejects, reject_counts
+from moodwire.stream.errors import StreamError
 from moodwire.stream.post import MAX_DATASET_NAME
 
 _REJECTS_SHOWN = 10
+_REJECTS_IN_CSV = 1000
 
 
 def show(view: View) -> None:
@@ -50,7 +53,7 @@ def show(view: View) -> None:
 def _upload(view: View) -> None:
     caption = t("Any file that moodwire replay reads. A post that is already stored counts once.")
     heading(t("Upload a dump"), "upload", caption=caption)
-    upload: Replay | None = st.session_state.get("upload_job")
+    upload: Upload | None = st.session_state.get("upload_job")
     if upload and upload.running:
         _watch(upload, language.get())
         return
@@ -70,34 +73,42 @@ def _upload(view: View) -> None:
             ),
             disabled=bool(fixed),
         ).strip()
-        if st.button(t("Replay"), type="primary", disabled=not (files and dataset)):
-            contents = [(file.name, file.getvalue()) for file in files]
-            st.session_state.upload_job = replay_files(view.store, contents, dataset, zone)
+        starting = st.button(t("Replay"), type="primary", disabled=not (files and dataset))
+    if starting:
+        contents = [(file.name, file.getvalue()) for file in files]
+        try:
+            st.session_state.upload_job = Upload(view.store, contents, dataset, zone)
+        except (StoreError, StreamError) as error:
+            st.html(note(str(error), "error"))
+        else:
             st.rerun()
 
 
 @st.fragment(run_every=1)
-def _watch(upload: Replay, ui: str) -> None:
+def _watch(upload: Upload, ui: str) -> None:
     language.set(ui)  # A fragment reruns on its own, in a new thread.
     if not upload.running:
         st.rerun()
-    st.html(note(t("Replaying: {posts} posts stored so far.", posts=f"{upload.summary.posts:,}")))
+    stored = t("Replaying: {posts} posts stored so far.", posts=f"{upload.summary.posts:,}")
+    st.progress(upload.progress, stored)
     if upload.summary.posts:
         _watch_button(upload)
 
 
-def _outcome(upload: Replay) -> None:
+def _outcome(upload: Upload) -> None:
     posts, rejected = upload.summary.posts, upload.summary.rejected.total()
     text = t(
         "Read {posts} posts; rejected {rejected}.", posts=f"{posts:,}", rejected=f"{rejected:,}"
     )
     kind = "error" if upload.failure or not posts else "warning" if rejected else "good"
     st.html(note(f"{upload.failure} {text}".strip(), kind))
+    for remark in upload.remarks:
+        st.html(note(remark))
     if posts:
         _watch_button(upload)
 
 
-def _watch_button(upload: Replay) -> None:
+def _watch_button(upload: Upload) -> None:
     if st.button(t("Watch it on the Live page")):
         sidebar.open_dataset(upload.dataset)
         st.session_state.go_to = "live"
@@ -105,15 +116,15 @@ def _watch_button(upload: Replay) -> None:
 
 
 def _rejects(view: View) -> None:
-    counts, latest = reject_counts(view.store), latest_rejects(view.store)
-    if not counts.rows:
+    counts, latest = reject_counts(view.store), latest_rejects(view.store, _REJECTS_IN_CSV)
+    if not counts:
         heading(t("Rejected records"), "rejects", caption=t("None"))
         return
-    heading(t("Rejected records"), "rejects", pd.DataFrame(latest.rows, columns=latest.columns))
-    st.html(table([t("Dataset"), t("Reason"), t("Records")], counts.rows, "mw-wrap"))
+    heading(t("Rejected records"), "rejects", pd.DataFrame(latest, columns=REJECT_COLUMNS))
+    st.html(table([t("Dataset"), t("Reason"), t("Records")], counts, "mw-wrap"))
     rows = [
         (f"{source}:{line}", f"{reason}: {detail}" if detail else reason, content[:200])
-        for _, source, line, reason, detail, content in latest.rows[:_REJECTS_SHOWN]
+        for _, source, line, reason, detail, content in latest[:_REJECTS_SHOWN]
     ]
     st.html(table([t("Latest"), t("Reason"), t("Content")], rows, "mw-wrap"))
 

@@ -33,8 +33,8 @@ def show(view: View) -> None:
         _out_of(line.tally.total("with_emoji"), line.tally.total("posts")),
     )
     meanings = {
-        "strengthening": t("emoji and words lean the same way"),
-        "reversing": t("they lean opposite ways"),
+        "strengthening": t("of posts with emoji: they lean as the words do"),
+        "reversing": t("they lean against the words"),
         "uncertain": t("either has no clear lean"),
     }
     usages = [figure(name_of(u), percent(overall(line.tally, u)), m) for u, m in meanings.items()]

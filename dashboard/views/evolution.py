@@ -48,7 +48,7 @@ def show(view: View) -> None:
     chart_panel(
         t("Share of positive posts"),
         "positive",
-        share_chart(line, "positive", 280, smoothing, marks),
+        share_chart(line, "positive", 300, smoothing, marks),
         f"{findings.reading_guide()} {t('Click a period to read its posts.')}",
         period_opener(line, "positive"),
     )
@@ -60,7 +60,7 @@ def show(view: View) -> None:
         period_opener(line),
     )
     st.html(tag("div", "mw-quiet", findings.emotions_guide()))
-    with st.grid(4, min_column_width=250):
+    with st.grid(2, min_column_width=320):
         for measure in (*SEVEN_EMOTIONS, NET):
             chart = share_chart(line, measure, 170, smoothing, unnamed)
             chart_panel(name_of(measure), measure, chart, on_click=period_opener(line, measure))

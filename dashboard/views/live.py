@@ -60,7 +60,7 @@ def show(view: View) -> None:
         )
     )
     smoothing = _smoothing(line)
-    pooled = t("Pooled over {count} × {step}", count=smoothing, step=step) if smoothing > 1 else ""
+    pooled = t("Smoothed over {count} {step}s", count=smoothing, step=step) if smoothing > 1 else ""
     volume, positive, net = st.columns(3)
     with volume:
         title = t("Posts per {step}", step=step)

@@ -16,8 +16,8 @@ from moodwire.store.zones import zone_named
 
 # A scan goes in pieces, to show progress, to bound memory, and to repeat only what changed.
 _POSTS_PER_PIECE = 2_000_000
-_answers: LRUCache[object, list[Row]] = LRUCache(400_000, getsizeof=lambda rows: len(rows) + 100)
-_answers_lock = Lock()
+ANSWERS: LRUCache[object, list[Row]] = LRUCache(400_000, getsizeof=lambda rows: len(rows) + 100)
+_lock = Lock()
 
 
 class Day(NamedTuple):
@@ -84,13 +84,13 @@ class Reader:
             tuple(day for s in (selection, *selection.authors_in) for day in self.days(s))
         )
         key = (self.store.name, sql, versions, self.extent(selection.dataset).kept_from)
-        with _answers_lock:
-            rows = _answers.get(key)
+        with _lock:
+            rows = ANSWERS.get(key)
         if rows is None:
             rows = self.store.rows(sql)
-            if _answers.getsizeof(rows) < _answers.maxsize:
-                with _answers_lock:
-                    _answers[key] = rows
+            if ANSWERS.getsizeof(rows) < ANSWERS.maxsize:
+                with _lock:
+                    ANSWERS[key] = rows
         return rows
 
     def scan(self, selection: Selection, sql: Callable[[Selection], str]) -> list[Row]:
@@ -121,8 +121,8 @@ def read_extent(store: Store, dataset: str) -> Extent:
     # Dumps write a date without a time as midnight, in their own zone or in UTC.
     midnight = "last_at = slot AND (slot = hour AND hour_of_day = 0 OR toUInt32(slot) % 86400 = 0)"
     rows = store.rows(
-        f"SELECT day, sum(total) AS posts, "
-        f"uniqExactIf(hour, has_time AND total > 0) * max(has_time AND total > 0 AND NOT ({midnight})), "
+        "SELECT day, sum(total) AS posts, uniqExactIf(hour, (has_time AND total > 0) AS timed) "
+        f"* max(timed AND NOT ({midnight})), "
         "toUInt32(minIf(first_at, total > 0)), toUInt32(max(last_at)), "
         "toUInt32(max(last_stored_at)), sum(version) "
         f"FROM slot_details FINAL WHERE {Selection(dataset).slots()} "

@@ -40,7 +40,7 @@ class Tally:
         return self.counts[..., COLUMNS.index(column)]
 
     def total(self, column: str) -> int:
-        return round(self[column].sum())
+        return round(float(self[column].sum()))
 
     def on(self, periods: NDArray[np.int64]) -> "Tally":
         """With exactly these periods; those that it lacks are empty."""

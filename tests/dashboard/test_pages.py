@@ -1,0 +1,144 @@
+"""Every page in this process, on both engines. test_browser.py sees them drawn."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from support.awkward import AWKWARD
+from support.moods import write
+
+from moodwire.dashboard.views import PAGES
+from moodwire.store import Store
+from moodwire.store.queries import notes
+from moodwire.stream.post import Post
+from moodwire.stream.sample import SAMPLE_DATASET
+
+PATHS = [page.path for page in PAGES]
+
+
+def script(store, path, ui):
+    import streamlit as st
+
+    from moodwire.dashboard import i18n, shell
+    from moodwire.dashboard.views import PAGES
+
+    i18n.language.set(ui)
+    shell.show(store, next(page for page in PAGES if page.path == path), st.sidebar)
+
+
+def visit(store, path, ui="en", **address):
+    app = AppTest.from_function(script, args=(store, path, ui), default_timeout=120)
+    app.query_params.update(address)
+    return app.run()
+
+
+def html(app):
+    assert not app.exception, app.exception[0].stack_trace
+    return "\n".join(element.proto.body for element in app.get("html"))
+
+
+def sound(app):
+    page = html(app)
+    assert "mw-error" not in page
+    assert not re.search(r"\bnan\b", page)
+    return page
+
+
+@pytest.fixture(scope="module", params=["embedded", "server"])
+def full(request, tmp_path_factory, fill):
+    location = tmp_path_factory.mktemp("store")
+    if request.param == "server":
+        location = f"{request.getfixturevalue('clickhouse_url').rstrip('/')}/test_{uuid4().hex}"
+    with Store(fill(location)) as store:
+        yield store
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with Store(tmp_path / "store") as store:
+        yield store
+
+
+@pytest.mark.parametrize(
+    ("path", "address", "expected"),
+    [
+        ("live", {}, "2,309"),
+        ("live", {"window": "1h"}, "Posts per minute"),
+        ("live", {"window": "7d", "no_copies": "1"}, "Posts per hour"),
+        ("evolution", {"smooth": "3", "method": "labels"}, "Typhoon lands"),
+        ("evolution", {"step": "hour", "lang": "zh"}, "the last 14"),
+        ("evolution", {"step": "week", "meta": "region=Hills"}, "region=Hills"),
+        ("evolution", {"author": "nobody"}, "No scored posts match"),
+        ("evolution", {"dates": "2031-01-01..junk", "topic": "gone"}, "No scored posts match"),
+        ("compare", {}, "A · 2024-07-01 – 2024-07-13"),
+        ("compare", {"by": "topics"}, "B · Storm"),
+        ("compare", {"by": "datasets"}, "Does it hold up?"),
+        ("compare", {"by": "meta", "field": "region"}, "B · region=Hills"),
+        ("compare", {"a": "2024-07-02..2024-07-02"}, "under three days"),
+        ("emoji", {"topic": "Storm", "once_a_day": "1", "panel": "2024-07-14"}, "two senses"),
+        ("posts", {"q": "flood NOT shop"}, "the flood"),
+        ("posts", {"part": "label"}, "0 labelled"),
+        ("alerts", {}, "same hours of the 14 days"),
+        ("data", {}, "2024-07-01 – 2024-07-28"),
+    ],
+)
+def test_a_page_shows_what_its_address_asks_for(full, path, address, expected):
+    page = sound(visit(full, path, dataset=SAMPLE_DATASET, **address))
+    assert expected in page
+    assert "Synthetic sample" in page
+
+
+def test_a_broken_search_says_what_is_wrong(full):
+    assert "bracket has no closing one" in html(visit(full, "posts", q="(flood"))
+
+
+def test_posts_and_names_stay_text_on_every_page(full):
+    for path in PATHS:
+        app = visit(full, path, "zh", dataset=AWKWARD)
+        assert "&lt;img src=x&gt;" in sound(app)
+        assert "<img" not in html(app)
+        assert "<b>坏" not in html(app)
+        assert not any("**bold**" in each.value for each in [*app.markdown, *app.caption])
+
+
+def test_an_empty_store_says_what_to_do_next(empty):
+    assert "No posts yet" in sound(app := visit(empty, "live"))
+    assert "moodwire replay" in app.code[0].value
+    assert "Upload a dump" in sound(visit(empty, "data"))
+
+
+@pytest.mark.parametrize(
+    ("written", "emotion"),
+    [(date(2020, 1, 1), "sad"), (datetime(2020, 1, 1, 5, tzinfo=UTC), None), (None, "sad")],
+    ids=["a date alone", "another language", "just now"],
+)
+def test_every_page_copes_with_a_single_post(empty, written, emotion):
+    write(empty, [(Post("1", written or datetime.now(UTC), "hello 😭"), emotion)])
+    for path in PATHS:
+        assert "default" in sound(visit(empty, path))
+
+
+def test_live_shows_the_last_hour_of_a_live_stream_and_says_when_it_stops(empty, monkeypatch):
+    now = datetime.now(UTC)
+    times = [now - timedelta(minutes=minutes) for minutes in (1, 2, 3, 200, -500_000)]
+    write(empty, [(Post(f"p{n}", time, "hello"), "sad") for n, time in enumerate(times)])
+    monkeypatch.setattr("moodwire.dashboard.freshness.STOPPED_SECONDS", 3600)
+    page = sound(visit(empty, "live"))
+    assert "Last post arrived" in page
+    assert re.search(r'Posts</div><b class="">3</b>', page)
+    monkeypatch.setattr("moodwire.dashboard.freshness.STOPPED_SECONDS", -1)
+    assert "Stopped" in sound(visit(empty, "live"))
+
+
+def test_labelling_hides_scores_and_then_reports_accuracy(empty):
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    write(empty, [(Post(f"p{n}", start, f"text {n}"), "happy") for n in range(25)])
+    app = visit(empty, "posts", part="label")
+    for number in range(20):
+        assert "90%" not in sound(app)
+        answer = "Sad" if number < 5 else "Happy"
+        app = next(button for button in app.button if button.label == answer).click().run()
+    assert re.search(r'Emotion accuracy</div><b class="">75.0%', sound(app))
+    assert len({label.post.id for label in notes.labels(empty, "default")}) == 20

@@ -1,0 +1,88 @@
+import ast
+import codecs
+import re
+import socket
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from support.awkward import AWKWARD
+
+from moodwire.cli.labelled import read_labelled
+from moodwire.cli.main import main
+from moodwire.dashboard import i18n
+from moodwire.dashboard.colours import COLOURS
+from moodwire.dashboard.downloads import csv_bytes
+from moodwire.dashboard.labelling import training_lines
+from moodwire.model.labels import MOODS, SEVEN_EMOTIONS
+from moodwire.store.queries.notes import UserLabel
+from moodwire.store.queries.posts import StoredPost
+from moodwire.stream.sample import sample_posts
+
+# Machado, Oliveira and Fernandes 2009, at full severity, on linear RGB.
+VISION = {
+    "usual": np.eye(3),
+    "protan": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deutan": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritan": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+TO_XYZ = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
+
+
+def cielab(colour, vision):
+    rgb = np.array(list(bytes.fromhex(colour[1:]))) / 255
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    x, y, z = np.cbrt(TO_XYZ @ (VISION[vision] @ linear).clip(0, 1))
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+@pytest.mark.parametrize("vision", VISION)
+def test_colours_that_share_a_chart_stay_apart_for_every_kind_of_vision(vision):
+    for pair in [*combinations(SEVEN_EMOTIONS, 2), ("positive", "negative")]:
+        first, second = (cielab(COLOURS[label], vision) for label in pair)
+        assert np.linalg.norm(first - second) > 17, pair
+
+
+def test_every_label_has_its_chinese_with_the_same_blanks():
+    used = {
+        node.args[0].value
+        for path in Path(i18n.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "t"
+    }
+    assert used == set(i18n.CHINESE)
+    for english, chinese in i18n.CHINESE.items():
+        assert set(re.findall("{.*?}", english)) == set(re.findall("{.*?}", chinese))
+
+
+def test_a_download_opens_in_excel_with_chinese_intact_and_no_formula():
+    table = pd.DataFrame({"term": ["口罩", AWKWARD], "change": [-0.25, np.nan]})
+    content = csv_bytes(table)
+    assert content.startswith(codecs.BOM_UTF8)
+    assert content.decode("utf-8-sig").splitlines() == ["term,change", "口罩,-0.25", f"'{AWKWARD},"]
+
+
+def test_train_reads_exported_labels_of_every_mood(tmp_path):
+    post = StoredPost(*[""] * len(StoredPost._fields))._replace(text="=好极了")
+    path = tmp_path / "labels.jsonl"
+    path.write_bytes(training_lines([UserLabel(post, *mood) for mood in MOODS]))
+    (examples,) = read_labelled([str(path)])
+    assert np.array_equal(examples.targets, np.eye(len(MOODS)))
+    assert examples.posts[0].words == post.text
+
+
+def test_the_sample_repeats_and_runs_in_order_in_both_languages():
+    posts = list(sample_posts())
+    assert posts == list(sample_posts()) == sorted(posts, key=lambda post: post.created_at)
+    assert len({post.id for post in posts}) == len(posts) > 3000
+    assert 0.3 < np.mean([bool(re.search("[一-鿿]", post.text)) for post in posts]) < 0.7
+
+
+def test_a_port_in_use_is_refused_with_a_remedy():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(main, ["dashboard", "--port", str(taken.getsockname()[1])])
+    assert result.exit_code == 1
+    assert "choose another --port" in result.output
