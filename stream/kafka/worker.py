@@ -101,8 +101,9 @@ class Worker:
                 await asyncio.to_thread(self._persist, self._processor.write, block)
                 unacked = True
             stopping = self._stopping.is_set()
+            ending = stopping or (self._drain and not block)
             idle = time.monotonic() - acked_at > _IDLE_ACK_SECONDS
-            if stopping or (self._timer.due and (unacked or idle)):
+            if ending or (self._timer.due and (unacked or idle)):
                 await asyncio.to_thread(self._persist, self._timer.flush, self._processor)
                 with self._metrics.stage("ack"):
                     await self._app.blocks.ack_blocks()
@@ -111,7 +112,7 @@ class Worker:
                 unacked, acked_at = False, time.monotonic()
             if stopping:
                 return
-            if self._drain and not (block or unacked) and await asyncio.to_thread(self._drained):
+            if ending and await asyncio.to_thread(self._drained):
                 log.info("caught up")
                 return
 
