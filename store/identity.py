@@ -18,6 +18,7 @@ _UNSTABLE = re.compile(
 )
 # Well short of where a platform cuts a long post.
 _OPENING_LETTERS = 48
+_DISTINCTIVE_LETTERS = 20
 
 
 def id_hash(post_id: str) -> int:
@@ -32,8 +33,11 @@ def variant(post_id: str, author: str, second: int, text: str) -> int:
         return xxh3_64_intdigest(f"{author}\0{second}\0{text}".encode())
     if _may_be_cut(post_id):
         # One real Weibo id in ten looks cut too. So this takes only what a second crawl of the
-        # post would repeat: not the seconds, and not the end of the text.
-        return xxh3_64_intdigest(f"{author}\0{opening(text)}".encode())
+        # post would repeat: not the seconds, and not the end of the text. Tools name authors
+        # differently, so the author counts only where the text or the zeros leave real doubt.
+        start = opening(text)
+        in_doubt = len(start) < _DISTINCTIVE_LETTERS or post_id.endswith("000")
+        return xxh3_64_intdigest(f"{author if in_doubt else ''}\0{start}".encode())
     return 0
 
 

@@ -35,6 +35,11 @@ def test_two_crawls_of_a_post_are_one_even_if_its_id_ends_in_zeros(real):
     assert key(real, "好[泪] http://t.cn/a") == key(real, "好 网页链接", second=41)
 
 
+def test_two_tools_may_name_the_author_differently_unless_the_id_is_plainly_cut():
+    assert key("4456068992182160", LONG, author="") == key("4456068992182160", LONG)
+    assert key("1440716895355760000", LONG, author="bob") != key("1440716895355760000", LONG)
+
+
 def test_identical_rows_without_id_or_author_are_different_posts_but_not_across_files(read):
     header, row = "时间,正文\n", "2020-01-20 10:00,转发微博\n"
     assert count(read(header + row * 3) + read(header + row * 2)) == 3
