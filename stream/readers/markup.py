@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 from typing import Any
 
 from moodwire.stream.errors import BadPostError
@@ -16,6 +17,7 @@ _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z]{2,10});")
 # HTML parsers take quadratic time on tags that never close.
 _MAX_TAGS = 5000
 _NOT_A_STRING = "the field holds a list or an object; in pandas, save with orient='records'"
+_unescape = lru_cache(maxsize=256)(html.unescape)
 
 
 def text_of(value: Any, platform: Platform) -> str:
@@ -29,7 +31,7 @@ def text_of(value: Any, platform: Platform) -> str:
     if platform.verbatim:
         return text
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = _ENTITY.sub(lambda entity: _unescape(entity[0]), text)
     return text.strip()
 
 

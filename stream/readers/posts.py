@@ -40,7 +40,7 @@ from moodwire.stream.readers.repeats import Repeats
 from moodwire.stream.readers.sources import Source, open_sources
 from moodwire.stream.readers.spellings import zone_abbreviated
 from moodwire.stream.readers.times import Times, weibo_id_time
-from moodwire.stream.readers.values import author_of, id_of, is_repost, lang_of
+from moodwire.stream.readers.values import identifier, is_repost, lang_of
 
 _PIPE_LOOK_AHEAD = 20_000
 _SKIPPED_SHOWN = 5
@@ -157,7 +157,7 @@ class Posts:
 
     def _convert(self, record: Record, fields: Fields) -> Post | Deletion:
         platform = fields.platform
-        post_id = id_of(record, fields)
+        post_id = identifier(fields.id.get(record)) if fields.id else ""
         dataset = self._options.dataset or ""
         if fields.dataset:
             check_dataset(dataset := as_text(fields.dataset.get(record)))
@@ -185,7 +185,7 @@ class Posts:
             if zone:
                 moment = datetime.combine(moment, moment.time(), zone)
 
-        author = author_of(record, fields)
+        author = identifier(fields.author.get(record)) if fields.author else ""
         if platform is not OWN or not post_id:
             post_id = self._repeats.distinct_id(post_id, moment, text, author)
         meta = self._meta(record, fields) if fields.extras or fields.meta else _NO_META

@@ -16,7 +16,7 @@ from moodwire.stream.readers.markup import text_of
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.records import GIVE_UP_AFTER, Found, Records
 from moodwire.stream.readers.sources import find_files, open_sources
-from moodwire.stream.readers.values import id_of, lang_of
+from moodwire.stream.readers.values import identifier, lang_of
 
 
 class Text(NamedTuple):
@@ -43,9 +43,11 @@ def read_texts(path: str, options: ReadOptions) -> Iterator[Text]:
                 continue
             post_id = ""
             try:
-                post_id = id_of(record, fields)
+                post_id = identifier(fields.id.get(record)) if fields.id else ""
                 text = _text(record, fields, bare)
-                yield Text(post_id or str(number), text, lang_of(record, fields))
+                yield Text(
+                    post_id or str(number), text, lang_of(record, fields) if fields.lang else ""
+                )
             except BadPostError as error:
                 yield Text(post_id or str(number), "", "", records.reject(line, error, record))
 

@@ -12,20 +12,13 @@ _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,.\s]\d{3}){2,})(?:"|\
 _LANGUAGE_TAG = re.compile(r"[a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9-]{1,20})?")
 
 
-def id_of(record: Record, fields: Fields) -> str:
-    return _identifier(fields.id.get(record)) if fields.id else ""
-
-
 def lang_of(record: Record, fields: Fields) -> str:
     tag = as_text(fields.lang.get(record)) if fields.lang else ""
     return tag if tag and _LANGUAGE_TAG.fullmatch(tag) else ""
 
 
-def author_of(record: Record, fields: Fields) -> str:
-    return _identifier(fields.author.get(record)) if fields.author else ""
-
-
-def _identifier(value: Any) -> str:
+def identifier(value: Any) -> str:
+    """A post's or an author's id."""
     if type(value) is str and value.isalnum() and value not in MISSING:
         return value
     text = as_text(value)

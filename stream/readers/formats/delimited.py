@@ -25,6 +25,7 @@ NAME = "CSV"
 NESTED = False
 
 _SEPARATORS = ",\t;|"
+_QUOTE = ord('"')
 _LONGEST_HEADER = 100_000
 _MAX_LINES_IN_A_ROW = 10_000
 
@@ -105,8 +106,8 @@ def _rows(
     reader = new_reader()
     while (line := again.popleft() if again else next(lines, None)) is not None:
         number += 1
-        if len(line) <= MAX_RECORD_BYTES and (cells := _simple_cells(_decode(line), separator)):
-            yield number, cells
+        if _QUOTE not in line and len(line) <= MAX_RECORD_BYTES:
+            yield number, _decode(line).split(separator)  # Several times faster.
             continue
         again.appendleft(line)
         taken.clear()
@@ -120,20 +121,6 @@ def _rows(
                 yield number, _with_stray_quotes(line, separator, width)
             except BadPostError as error:
                 yield number, rejected(name, number, error, line)
-
-
-def _simple_cells(line: str, separator: str) -> list[str] | None:
-    """Most lines quote one cell or none, and split several times faster than `csv` reads them."""
-    if '"' not in line:
-        return line.split(separator)
-    parts = line.split('"', 3)
-    if len(parts) != 3:
-        return None
-    cells, after = parts[0].split(separator), parts[2].split(separator)
-    if cells[-1] or after[0]:
-        return None
-    cells[-1:] = parts[1], *after[1:]
-    return cells
 
 
 def _decode(line: bytes) -> str:

@@ -49,12 +49,15 @@ def records_under(
 ) -> Iterator[tuple[int, Record | Reject]]:
     names = implied_header(header) or names_of(header)
     width = len(names)
+    last = header[-1] if header else None
     for line, cells in rows:
-        if isinstance(cells, Reject):
+        if type(cells) is list and len(cells) == width > 1 and cells[0] and cells[-1] != last:
+            yield line, dict(zip(names, cells))  # noqa: B905
+        elif isinstance(cells, Reject):
             yield line, cells
         elif not cells or not (cells[0] or any(map(as_text, cells))):
             continue
-        elif cells[-1] == header[-1] and width > 1 and names_of(cells) == names:
+        elif cells[-1] == last and width > 1 and names_of(cells) == names:
             continue  # Files that were joined, or appended to.
         elif len(cells) > width and any(map(as_text, cells[width:])):
             error = BadPostError(
