@@ -5,6 +5,7 @@ The pages themselves run, so this cannot drift from what they ask. For a store o
     python -m benchmarks.pages STORE DATASET
 """
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,9 @@ from moodwire.store import Store
 from moodwire.store.queries.reader import ANSWERS
 
 _KEYWORDS = "(口罩 OR 武汉 OR mask*) NOT 广告"
+
+# It warns at each visit that no browser is attached.
+logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True
 
 
 class TimedStore(Store):

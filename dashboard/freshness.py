@@ -19,6 +19,12 @@ _RATE_SAMPLES = 8
 def begin_run() -> None:
     st.session_state.run_began = time.monotonic()
     st.session_state.redraw_at = float("inf")
+    st.session_state.held = False
+
+
+def hold_still() -> None:
+    """Until the page next runs for another reason."""
+    st.session_state.held = True
 
 
 def end_run() -> None:
@@ -37,7 +43,7 @@ def status(store: Store, dataset: str, drawn: Extent, follows: bool, ui: str) ->
     except StoreError:
         st.html(tag("div", "mw-status", t("Cannot reach the store; trying again")))
         return
-    stale = extent != drawn and (follows or not extent.days)
+    stale = extent != drawn and (follows or not extent.days) and not st.session_state.held
     if stale and time.monotonic() >= st.session_state.redraw_at:
         st.rerun()
     if extent.days:

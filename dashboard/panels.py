@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from moodwire.analysis.timeline import Timeline
+from moodwire.dashboard import freshness
 from moodwire.dashboard.charts.base import PICK, Chart
 from moodwire.dashboard.downloads import csv_bytes
 from moodwire.dashboard.i18n import language, name_of, t
@@ -55,12 +56,12 @@ def chart_panel(
     on_click: Callable[[Any], Opened] | None = None,
 ) -> None:
     # A new key forgets the last click, so that the same spot can be clicked again.
-    key = f"plot-{name}-{st.session_state.get('closings', 0)}"
+    key = f"plot-{name}-{st.session_state.get('openings', 0)}"
     ui = language.get()
 
     def clicked() -> None:
         language.set(ui)
-        picked = st.session_state[key]["selection"].get(PICK)
+        picked = st.session_state.get(key, {}).get("selection", {}).get(PICK)
         if picked and on_click:
             open_posts(on_click(*picked[0].values()))
 
@@ -84,8 +85,11 @@ def open_posts(opened: Opened) -> None:
 
 
 def show_opened(view: View) -> None:
-    if opened := st.session_state.get("opened"):
-        dialog = st.dialog(t("The posts behind it"), width="medium", on_dismiss=_close)
+    """Shows a click's posts once. The page's next run closes them, so it holds still until then."""
+    if opened := st.session_state.pop("opened", None):
+        st.session_state.openings = st.session_state.get("openings", 0) + 1
+        freshness.hold_still()
+        dialog = st.dialog(t("The posts behind it"), width="medium", on_dismiss="rerun")
         dialog(_read)(view, opened, language.get())
 
 
@@ -93,11 +97,6 @@ def has_posts(count: int) -> bool:
     if not count:
         st.html(note(t("No scored posts match. Loosen the filters in the sidebar."), "warning"))
     return bool(count)
-
-
-def _close() -> None:
-    st.session_state.opened = None
-    st.session_state.closings = st.session_state.get("closings", 0) + 1
 
 
 def _read(view: View, opened: Opened, ui: str) -> None:

@@ -76,6 +76,8 @@ def test_a_day_opens_its_posts_and_a_change_point_its_comparison(tab, site):
     dialog = tab.get_by_role("dialog")
     expect(dialog).to_contain_text("Day 2024-07-15")
     expect(dialog.locator(".mw-post").first).to_contain_text("2024-07-15")
+    dialog.get_by_text("Newest").click()
+    expect(dialog.locator(".mw-post").first).to_contain_text("2024-07-15 23:")
     dialog.get_by_role("button", name="Close").click()
     expect(dialog).to_be_hidden()
     settle(tab)
