@@ -126,7 +126,8 @@ def _latency(kafka: str, server: str, lines: list[bytes], stored: int) -> float:
         closing(KafkaSink(kafka, "bench")) as sink,
         _worker(kafka) as alive,
     ):
-        _fill_day(store, stored)
+        if stored:  # To ClickHouse 18.16, numbers(0) has no end.
+            _fill_day(store, stored)
         sink.send([first])
         while alive() and not (before := _counted(store)):
             time.sleep(0.1)
