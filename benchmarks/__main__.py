@@ -21,7 +21,11 @@ BENCHMARKS = ("scoring", "commands", "reading", "kafka", "pages", "peers")
 )
 @click.option("--repeats", default=3, show_default=True)
 @click.option(
-    "--sizes", default=(10_000, 100_000), show_default=True, help="Posts, small and large."
+    "--sizes",
+    type=(int, int),
+    default=(10_000, 100_000),
+    show_default=True,
+    help="Posts, small and large.",
 )
 def main(names: tuple[str, ...], data: Path | None, repeats: int, sizes: tuple[int, int]) -> None:
     kind = "Real" if data else "Synthetic"

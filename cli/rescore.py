@@ -22,10 +22,13 @@ def command(dataset: str, model: Path | None, device: str, location: str | None)
     from tqdm import tqdm
 
     from moodwire.model import Scorer
+    from moodwire.model.pool import spare_cores
     from moodwire.store import Store
     from moodwire.stream.rescore import rescore
 
     scorer = Scorer(model, device)
     with Store(location) as store, tqdm(unit=" posts", disable=None, leave=False) as bar:
-        count = rescore(store, dataset, scorer, lambda done: bar.update(done.posts - bar.n))
+        count = rescore(
+            store, dataset, scorer, lambda done: bar.update(done.posts - bar.n), spare_cores(scorer)
+        )
     click.echo(f"Scored {count:,} posts of {dataset} again.", err=True)

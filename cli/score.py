@@ -28,7 +28,8 @@ def command(file: str, lang: str | None, model: Path | None, device: str, **read
     Example:
       echo "What a lovely morning 😊" | moodwire score -
     """
-    from itertools import chain, islice
+    from contextlib import closing
+    from itertools import chain, compress, count, islice
 
     import orjson
 
@@ -44,24 +45,27 @@ def command(file: str, lang: str | None, model: Path | None, device: str, **read
     first = [] if file == "-" else list(islice(texts, 1))
 
     from moodwire.model import Scorer
+    from moodwire.model.pool import ScoringPool, spare_cores
 
     scorer, output = Scorer(model, device), sys.stdout.buffer
     unscored = dict.fromkeys(Score.__annotations__)
     total, rejected, example = 0, 0, ""
-    for batch in filter(None, micro_batches(chain(first, texts))):
-        ids, words, tags, rejects = zip(*batch, strict=True)
-        scores: list[Any] = scorer.score_columns(words, lang, tags).rows()
-        if any(rejects):
-            for index, reject in enumerate(rejects):
-                if reject:
-                    scores[index] = unscored | {"error": describe(reject)}
-                    rejected, example = rejected + 1, example or describe(reject)
-        lines = [
-            orjson.dumps({"id": each, **score}) for each, score in zip(ids, scores, strict=True)
-        ]
-        output.write(b"\n".join([*lines, b""]))
-        output.flush()
-        total += len(batch)
+    pool: ScoringPool[tuple[Any, Any]] = ScoringPool(scorer, spare_cores(scorer))
+    with closing(pool):
+        # The empty batch at the end, like one from a quiet pipe, asks for all that is under way.
+        for batch in chain(micro_batches(chain(first, texts)), [[]]):
+            if batch:
+                ids, words, tags, rejects = zip(*batch, strict=True)
+                pool.put((ids, rejects), words, lang, tags)
+            for (ids, rejects), columns in pool.finished(wait=not batch):
+                scores: list[Any] = columns.rows()
+                for index in compress(count(), rejects):
+                    scores[index] = unscored | {"error": describe(rejects[index])}
+                    rejected, example = rejected + 1, example or scores[index]["error"]
+                pairs = zip(ids, scores, strict=True)
+                output.write(b"\n".join([*(orjson.dumps({"id": i, **s}) for i, s in pairs), b""]))
+                output.flush()
+                total += len(ids)
     if rejected == total > 0:
         raise StreamError(f"{file} has no usable row; {example}")
     if rejected:

@@ -53,9 +53,11 @@ def destination(
                 f"{zone}; leave out --timezone, or choose another --dataset"
             )
         from moodwire.model import Scorer
+        from moodwire.model.pool import spare_cores
         from moodwire.stream.pipeline import Pipeline
 
-        with closing(Pipeline(store, Scorer(model, device), dataset)) as pipeline:
+        scorer = Scorer(model, device)
+        with closing(Pipeline(store, scorer, dataset, spare_cores(scorer))) as pipeline:
             yield Destination(pipeline, store.name, dataset, store)
 
 

@@ -1,5 +1,6 @@
 """Spreads scoring over the machine's cores, once the input has shown itself to be large."""
 
+import gc
 import os
 import signal
 import threading
@@ -23,7 +24,7 @@ POSTS_BEFORE_HELPERS = 16_000
 MAX_HELPERS = 5
 # A smaller batch means that the source is slow, and that waiting for a helper would only delay it.
 MIN_SHARED_BATCH = 1000
-_QUEUED_PER_HELPER = 3
+_QUEUED_PER_HELPER = 2
 
 _helpers_scorer: Scorer
 
@@ -56,16 +57,15 @@ class ScoringPool(Generic[T]):
         self._queue.append((tag, job, future))
 
     def finished(self, *, wait: bool = False) -> Iterator[tuple[T, ScoreColumns]]:
-        """A batch stays in the pool until the caller asks for the next: a failure loses none."""
+        """The batches that are ready; with `wait`, all of them."""
         most = 0 if wait else 2 * _QUEUED_PER_HELPER * self._helpers
         while self._queue and (len(self._queue) > most or self._queue[0][2].done()):
-            tag, job, future = self._queue[0]
+            tag, job, future = self._queue.popleft()
             try:
                 scores = future.result()
             except BrokenProcessPool:
                 scores = self._scorer.score_columns(*job)
             yield tag, scores
-            self._queue.popleft()
 
     def close(self) -> None:
         if self._executor:
@@ -94,10 +94,11 @@ class ScoringPool(Generic[T]):
 
 
 def spare_cores(scorer: Scorer) -> int:
-    """How many helpers to use. It also takes PyTorch's own threads away, which would compete."""
+    """How many helpers a command should use. It also tunes this process, so it is for commands."""
     if scorer.device.type != "cpu" or any(m.network == "bert" for m in scorer.models.values()):
         return 0
     torch.set_num_threads(1)
+    gc.freeze()  # PyTorch's many objects would be walked at every full collection.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(MAX_HELPERS, (cores or 1) - 1)
 
@@ -107,6 +108,7 @@ def _start_helper(models: dict[str, SavedModel]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     torch.set_num_threads(1)
+    gc.freeze()
     _helpers_scorer = Scorer(device="cpu")
     _helpers_scorer.models = models
 

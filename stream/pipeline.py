@@ -2,32 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 
 from moodwire.model import Scorer
 from moodwire.model.labels import LANGUAGES
+from moodwire.model.pool import ScoringPool
 from moodwire.store import Store
 from moodwire.store.rows import ScoredPosts
 from moodwire.store.writer import Reject, Writer
-from moodwire.store.zones import zone_of
 from moodwire.stream.alerts import AlertWatcher
-from moodwire.stream.post import DEFAULT_DATASET, Deletion, Item, Post
+from moodwire.stream.post import DEFAULT_DATASET, Deletion, Item, Post, proposed_zone
 
 
 class Pipeline:
     """A `delivery.Sink`. Posts that name no dataset, and all rejects, go to `dataset`."""
 
-    def __init__(self, store: Store, scorer: Scorer, dataset: str = DEFAULT_DATASET) -> None:
+    def __init__(
+        self, store: Store, scorer: Scorer, dataset: str = DEFAULT_DATASET, helpers: int = 0
+    ) -> None:
         self._alerts = AlertWatcher(store)
         self._writer = Writer(store)
-        self._scorer = scorer
+        self._pool: ScoringPool[tuple[str, list[Post]]] = ScoringPool(scorer, helpers)
         self._dataset = dataset
         self._models = [
             scorer.models[lang].name if lang in scorer.models else "" for lang in LANGUAGES
         ]
 
     def send(self, batch: Sequence[Item]) -> None:
-        """Safe to repeat after a failure. The aggregates follow at the next `flush`."""
+        """The aggregates follow at the next `flush`. Without helpers, safe to repeat on failure."""
         posts: defaultdict[str, list[Post]] = defaultdict(list)
         deleted: defaultdict[str, list[str]] = defaultdict(list)
         rejects: list[Reject] = []
@@ -39,32 +40,30 @@ class Pipeline:
             else:
                 rejects.append(item)
         for dataset, group in posts.items():
-            self._writer.write_posts(dataset, _proposed_zone(group), self._score(group))
+            texts, langs = [post.text for post in group], [post.lang for post in group]
+            self._pool.put((dataset, group), texts, declared=langs)
+            self._store_scored()
         for dataset, ids in deleted.items():
             self._writer.delete_posts(dataset, ids)
         if rejects:
             self._writer.write_rejects(self._dataset, rejects)
 
     def flush(self) -> None:
+        self._store_scored(wait=True)
         self._writer.commit()
         self._alerts.wake()
 
     def close(self) -> None:
+        """What has not been flushed may be left out."""
+        self._pool.close()
         try:
             self._writer.close()
         finally:
             self._alerts.close()
 
-    def _score(self, posts: list[Post]) -> ScoredPosts:
-        ids, times, texts, authors, langs, _, _, reposts, metas = zip(*posts, strict=True)
-        scores = self._scorer.score_columns(texts, declared=langs)
-        return ScoredPosts(
-            ids, times, authors, reposts, langs, texts, metas, **vars(scores), models=self._models
-        )
-
-
-def _proposed_zone(posts: list[Post]) -> str:
-    """The zone for a new dataset: the one that its first post names or carries, else UTC."""
-    first = posts[0]
-    carried = zone_of(first.created_at) if isinstance(first.created_at, datetime) else None
-    return first.timezone or carried or "UTC"
+    def _store_scored(self, *, wait: bool = False) -> None:
+        for (dataset, posts), scores in self._pool.finished(wait=wait):
+            ids, times, texts, authors, langs, _, _, reposts, metas = zip(*posts, strict=True)
+            given = ids, times, authors, reposts, langs, texts, metas
+            scored = ScoredPosts(*given, **vars(scores), models=self._models)
+            self._writer.write_posts(dataset, proposed_zone(posts[0]), scored)

@@ -13,7 +13,13 @@ from moodwire.stream.pipeline import Pipeline
 from moodwire.stream.post import Post
 
 
-def rescore(store: Store, dataset: str, scorer: Scorer, on_flush: Callable[[Summary], None]) -> int:
+def rescore(
+    store: Store,
+    dataset: str,
+    scorer: Scorer,
+    on_flush: Callable[[Summary], None],
+    helpers: int = 0,
+) -> int:
     """Returns the number of posts. Counts stay whole throughout; if interrupted, run it again."""
     require_dataset(store, dataset)
     generation(store, dataset, [model.name for model in scorer.models.values()], renew=True)
@@ -21,5 +27,5 @@ def rescore(store: Store, dataset: str, scorer: Scorer, on_flush: Callable[[Summ
         Post(p.id, p.created_at, p.text, p.author, p.lang, is_repost=p.is_repost, meta=p.meta)
         for p in stored_posts(store, dataset)
     )
-    with closing(Pipeline(store, scorer, dataset)) as pipeline:
+    with closing(Pipeline(store, scorer, dataset, helpers)) as pipeline:
         return deliver(posts, pipeline, on_flush).posts

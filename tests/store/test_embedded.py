@@ -7,20 +7,20 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from support.commands import query, run, succeed
+from support.storing import assert_aggregates_match_posts, daily, make_posts, put
 
 from moodwire.store import Store
 from moodwire.store.engines import embedded
 from moodwire.store.errors import StoreUnavailableError
 from moodwire.stream import wire
-from support.commands import query, run, succeed
-from support.storing import assert_aggregates_match_posts, daily, make_posts, put
 
 
 @contextmanager
 def other_process(folder, then=""):
     """Has the folder open, and has run `then`, by the time the block starts."""
-    script = f"from moodwire.store import Store\nstore = Store({str(folder)!r})\n"
-        f"{then}\nprint()\ninput()"
+    opening = f"from moodwire.store import Store\nstore = Store({str(folder)!r})"
+    script = f"{opening}\n{then}\nprint()\ninput()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script], **pipes) as process:
         try:

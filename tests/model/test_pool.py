@@ -1,0 +1,33 @@
+import time
+from contextlib import closing
+from multiprocessing import active_children
+
+import pytest
+from support.storing import TEXTS
+
+from moodwire.model import pool as pooling
+
+
+def test_helpers_share_the_work_in_order_and_a_dead_one_loses_nothing(scorer, monkeypatch):
+    monkeypatch.setattr(pooling, "POSTS_BEFORE_HELPERS", 0)
+    monkeypatch.setattr(pooling, "MIN_SHARED_BATCH", 1)
+    expected, own, found = scorer.score_columns(TEXTS), [], []
+    score_here = scorer.score_columns
+    monkeypatch.setattr(scorer, "score_columns", lambda *job: own.append(1) or score_here(*job))
+    with closing(pooling.ScoringPool(scorer, helpers=1)) as pool:
+        sent = 0
+        while sent - len(own) < 4:
+            assert sent < 3000, "the helper never took a batch"
+            pool.put(sent, TEXTS)
+            sent += 1
+            found += pool.finished()
+            time.sleep(0.05)
+        for number in range(sent, sent + 6):
+            pool.put(number, TEXTS)
+            if number == sent + 1:
+                for helper in active_children():
+                    helper.kill()
+        found += pool.finished(wait=True)
+    assert [number for number, _ in found] == list(range(sent + 6))
+    for _, scores in found:
+        assert scores.probabilities == pytest.approx(expected.probabilities, abs=1e-6)
