@@ -7,7 +7,7 @@ from moodwire.store.upkeep import list_datasets
 
 def dataset_status(store: Store) -> Result:
     """The datasets, each with the time since a post of it last reached the aggregates."""
-    ages = dict(
+    ages: dict[str, int] = dict(
         store.rows(
             "SELECT dataset, toInt64(now()) - toInt64(max(last_stored_at)) "
             "FROM slot_counts GROUP BY dataset"

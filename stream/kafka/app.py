@@ -95,6 +95,9 @@ class BlockConsumer(driver.Consumer):
     async def _drain_messages(self, fetcher: Any) -> None:
         """Faust's fetcher has nothing to do."""
 
+    async def verify_all_partitions_active(self) -> None:
+        """Faust would take a stream without its own events for a stalled one."""
+
     async def perform_seek(self) -> None:
         """After a rebalance, aiokafka starts from the committed offsets by itself."""
 

@@ -38,10 +38,7 @@ class Processor:
         self._pipeline = Pipeline(store, scorer)
         self._rejects = Writer(store)
         self._publisher: Publisher | None = None
-        self.check_scorer()
-
-    def check_scorer(self) -> None:
-        self._scorer.score(["What a lovely morning 😊", "今天很开心[哈哈]"])
+        self._try_scorer()
 
     def write(self, block: Sequence[Message]) -> None:
         """Afterwards each line is a stored post or a dead letter. The aggregates await `flush`."""
@@ -67,6 +64,10 @@ class Processor:
         if self._publisher:
             self._publisher.close()
 
+    def _try_scorer(self) -> None:
+        """Also loads both networks, so that a broken model is found before the group is joined."""
+        self._scorer.score(["What a lovely morning 😊", "今天很开心[哈哈]"])
+
     def _store(
         self, accepted: list[tuple[Post | Deletion, _Line]], refused: list[DeadLetter]
     ) -> int:
@@ -76,7 +77,7 @@ class Processor:
         except (StoreError, ModelError, MemoryError, OSError):
             raise
         except Exception as error:
-            self.check_scorer()  # If this fails too, no post is to blame.
+            self._try_scorer()  # If this fails too, no post is to blame.
             if len(accepted) == 1:
                 log.exception("a post cannot be processed")
                 refused.append(_letter(accepted[0][1], BadPostError("worker error", repr(error))))
