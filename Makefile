@@ -13,6 +13,9 @@ install: .venv/has-core
 test: .venv/has-test
 	$(BIN)/pytest $(ARGS)
 
+chaos: .venv/has-test
+	CHAOS_FAULTS=105 CHAOS_POSTS=1050000 $(BIN)/pytest -s tests/faults/test_chaos.py
+
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 

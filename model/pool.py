@@ -1,5 +1,6 @@
 """Spreads scoring over the machine's cores, once the input has shown itself to be large."""
 
+import atexit
 import gc
 import os
 import signal
@@ -99,6 +100,7 @@ def spare_cores(scorer: Scorer) -> int:
         return 0
     torch.set_num_threads(1)
     gc.freeze()  # PyTorch's many objects would be walked at every full collection.
+    atexit.register(gc.unfreeze)  # Native libraries report frozen objects as leaks.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(MAX_HELPERS, (cores or 1) - 1)
 

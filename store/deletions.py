@@ -34,16 +34,14 @@ def bury_ids(store: Store, dataset: str, id_hashes: Collection[int]) -> set[Slot
     return slots
 
 
-def bury_late_arrivals(store: Store, dataset: str, slots: Collection[Slot]) -> bool:
+def bury_late_arrivals(store: Store, dataset: str, slots: Collection[Slot]) -> None:
     """Buries the posts in these slots whose deletion came before them."""
-    found = False
     for in_slots in slot_filters(dataset, slots):
         deleted = (
             f"SELECT id_hash FROM deletions WHERE dataset = {literal(dataset)} "
             f"AND id_hash IN (SELECT id_hash FROM post_rows WHERE {in_slots} AND NOT deleted)"
         )
-        found |= bool(bury_ids(store, dataset, store.column(deleted)))
-    return found
+        bury_ids(store, dataset, store.column(deleted))
 
 
 def bury(store: Store, dataset: str, condition: str) -> set[Slot]:

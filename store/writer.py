@@ -102,10 +102,9 @@ class Writer:
             # Posts and deletions are each written before the other is looked for, so of two
             # racing writers at least one sees both.
             buried = deletions.bury_ids(self.store, dataset, pending.deleted)
-            late = deletions.any_recorded(self.store, dataset) and deletions.bury_late_arrivals(
-                self.store, dataset, pending.slots
-            )
-            if buried or late:
+            if deletions.any_recorded(self.store, dataset):
+                deletions.bury_late_arrivals(self.store, dataset, pending.slots)
+                # Even if nothing was buried just now: another writer may have died before erasing.
                 self._to_erase.add(dataset)
             _refresh_unexpired(self.store, dataset, pending.slots | buried)
             del self._pending[dataset]

@@ -123,13 +123,12 @@ def train_student(
             fit(network, [weak], Schedule(1, 1e-3), on_step=shop.on_step)
         log.info("training the student")
         schedule = replace(shop.recipe.schedule, sense_weight=0.1)
-        fit(
-            network,
-            [*shop.corpus.labelled, *made],
-            schedule,
-            shop.work / "student.checkpoint",
-            shop.on_step,
-        )
+        sources = [*shop.corpus.labelled, *made]
+        fit(network, sources, schedule, shop.work / "student.checkpoint", shop.on_step)
+        if any(source.weight < 1 for source in shop.corpus.labelled):
+            log.info("finishing on the cleanest sets")
+            clean = [source for source in sources if source.weight == 1]
+            fit(network, clean, Schedule(1, 1.5e-3, 64), on_step=shop.on_step)
     return network
 
 
