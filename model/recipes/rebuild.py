@@ -31,6 +31,7 @@ from moodwire.model.training.vectors import fasttext_vectors, transformer_vector
 log = logging.getLogger(__name__)
 
 _VOCABULARY_SIZE = 50_000
+_MADE_POSTS_TO_FINISH = 30_000
 _WEAK_POSTS = 50_000
 _LONGEST_FOR_LSTMS = 160
 
@@ -125,11 +126,31 @@ def train_student(
         schedule = replace(shop.recipe.schedule, sense_weight=0.1)
         sources = [*shop.corpus.labelled, *made]
         fit(network, sources, schedule, shop.work / "student.checkpoint", shop.on_step)
-        if any(source.weight < 1 for source in shop.corpus.labelled):
-            log.info("finishing on the cleanest sets")
-            clean = [source for source in sources if source.weight == 1]
-            fit(network, clean, Schedule(1, 1.5e-3, 64), on_step=shop.on_step)
+        finish(shop, network, made)
     return network
+
+
+def finish(shop: Workshop, network: LSTMNetwork, made: list[Examples]) -> None:
+    """One more pass, mostly over the cleanest human labels."""
+    log.info("fine-tuning on the cleanest sets")
+    sources = [
+        _balanced(examples) if source.balanced else examples
+        for source, examples in zip(shop.recipe.labelled, shop.corpus.labelled, strict=True)
+    ]
+    sources += [examples.split(_MADE_POSTS_TO_FINISH)[0] for examples in made]
+    clean = [source for source in sources if source.weight == 1]
+    before = [parameter.detach().clone() for parameter in network.parameters()]
+    fit(network, clean, Schedule(1, 1.5e-3, 64, sense_weight=0.1), on_step=shop.on_step)
+    for parameter, earlier in zip(network.parameters(), before, strict=True):
+        parameter.data.lerp_(earlier, 1 - shop.recipe.finishing_share)
+
+
+def _balanced(examples: Examples) -> Examples:
+    """As many posts, with each class as common as the others."""
+    gold, random = examples.tasks[0].gold, np.random.default_rng(0)
+    classes = [random.permutation(np.flatnonzero(gold == value)) for value in np.unique(gold)]
+    rows = np.concatenate([np.resize(rows, len(gold) // len(classes)) for rows in classes])
+    return replace(examples.take(rows), own_prior=False)
 
 
 def calibrate_on_validation(shop: Workshop, network: LSTMNetwork) -> None:

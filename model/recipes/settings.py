@@ -18,6 +18,8 @@ class Source:
     field: str | None = None
     weight: float = 1.0
     own_prior: bool = False
+    # Whether its classes are evened out in the last pass, because sampling made one rare.
+    balanced: bool = False
     # Posts set aside for validation, where the set comes with none.
     held_out: int = 0
     # Posts that the transformer is fine-tuned on; two cores cannot afford them all.
@@ -46,6 +48,8 @@ class Recipe:
     # Each LSTM teacher's shape, and whether it reads characters instead of words.
     lstm_teachers: tuple[tuple[Shape, bool], ...]
     schedule: Schedule
+    # How much of the last pass's change to the weights is kept.
+    finishing_share: float
 
 
 _ONE_WAY = Shape(max_pool=True, dropout=0.3, word_dropout=0.05, input_dropout=0.2)
@@ -85,6 +89,7 @@ RECIPES = {
         more_taught_posts=40_000,
         lstm_teachers=((_BOTH_WAYS, False), (replace(_BOTH_WAYS, hidden=96), True)),
         schedule=Schedule(2, 4e-3),
+        finishing_share=1,
     ),
     "en": Recipe(
         network="watt-bie-lstm",
@@ -94,6 +99,7 @@ RECIPES = {
                 "semeval2017",
                 "Rosenthal, Farra and Nakov 2017",
                 own_prior=True,
+                balanced=True,
                 for_transformer=50_000,
             ),
             Source("novak", "Kralj Novak et al. 2015", held_out=4000, for_transformer=25_000),
@@ -124,5 +130,6 @@ RECIPES = {
         more_taught_posts=0,
         lstm_teachers=((_BOTH_WAYS, False),),
         schedule=Schedule(2, 4e-3),
+        finishing_share=0.5,
     ),
 }
