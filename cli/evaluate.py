@@ -45,6 +45,11 @@ def command(
     from moodwire.store.engines.base import Result
     from moodwire.store.formats import write_table
 
+    for examples in sets:
+        if not all(len(task.classes) > 1 and task.gold.max() >= 0 for task in examples.tasks):
+            raise click.ClickException(
+                f"{examples.name} needs at least two classes, and posts with just one label"
+            )
     scorer = Scorer(model, device)
     for examples in sets:
         for kind, found in measure(scorer, examples, lang).items():

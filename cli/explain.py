@@ -32,7 +32,7 @@ def command(text: str, as_json: bool, lang: str | None, model: Path | None) -> N
     from moodwire.store.formats import write_table
 
     stdout = click.get_text_stream("stdout")
-    text = click.get_text_stream("stdin").read() if text == "-" else text
+    text = click.get_text_stream("stdin", errors="replace").read() if text == "-" else text
     found = explain(Scorer(model, "cpu"), text, lang)
     score = found.score
     if as_json:

@@ -1,5 +1,6 @@
 """`moodwire query`."""
 
+import os
 import sys
 
 import click
@@ -23,6 +24,10 @@ def command(sql: str, output: str, location: str | None) -> None:
     from moodwire.store import Store
     from moodwire.store.formats import WRITERS
 
-    statement = (sys.stdin.read() if sql == "-" else sql).strip().removesuffix(";")
+    try:
+        typed = (sys.stdin.buffer.read() if sql == "-" else os.fsencode(sql)).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.UsageError("the SQL is not UTF-8") from None
+    statement = typed.strip().removesuffix(";")
     with Store(location) as store, closing(store.stream(statement)) as blocks:
         WRITERS[output](blocks, sys.stdout)

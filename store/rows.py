@@ -24,6 +24,8 @@ GENERATION_SHIFT = 28
 DELETED_REV = 4095 << GENERATION_SHIFT
 _LENGTH_SHIFT = 16
 _MIXERS = np.arange(1, len(LABELS) + 6, dtype=np.uint64) ** 7 % 65_521
+# What NFKC has not already turned into ASCII.
+_CHINESE_PUNCTUATION = "。、“”‘【】《》「」·—"
 _IGNORED_IN_COPIES = (string.digits + string.punctuation + string.whitespace).encode()
 
 
@@ -116,5 +118,8 @@ def _is_headline(words: str) -> bool:
 
 def _copy_hash(words: str) -> int:
     """The same for posts that differ only in links, mentions, digits, punctuation or case."""
+    if not words.isascii():
+        for mark in _CHINESE_PUNCTUATION:
+            words = words.replace(mark, "")
     letters = words.encode(errors="replace").lower().translate(None, _IGNORED_IN_COPIES)
     return xxh3_64_intdigest(letters)

@@ -84,9 +84,12 @@ class Writer:
 
     def delete_author(self, dataset: str, author: str) -> None:
         """Removes the posts stored so far; they stay removed if they come again."""
+        theirs = f"author = {literal(author)}"
+        slots = slots_where(self.store, f"dataset = {literal(dataset)} AND {theirs}")
+        # Noted first, so that the aggregates follow even if this is interrupted.
+        self._pending[dataset].slots |= slots
         self._to_erase.add(dataset)
-        buried = deletions.bury(self.store, dataset, f"author = {literal(author)}")
-        self._pending[dataset].slots |= buried
+        deletions.bury(self.store, dataset, theirs)
 
     def write_rejects(self, dataset: str, rejects: Sequence[Reject]) -> None:
         columns = dict(zip(Reject._fields, zip(*rejects, strict=True), strict=True))

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from moodwire.store.errors import StoreError
 
+# Longer than any zone's. Looking up a name of hundreds of parts overflows the stack.
+_LONGEST_NAME = 64
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])([01]?\d)(?::?(00|15|30|45))?")
 
 
@@ -16,7 +18,7 @@ def zone_named(name: str) -> tzinfo:
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(-size if offset[1] == "-" else size)
     try:
-        return ZoneInfo(name)
+        return ZoneInfo(name[:_LONGEST_NAME])
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise StoreError(
             f"there is no time zone {name!r}; write one like Asia/Shanghai, UTC or +08:00"

@@ -15,6 +15,10 @@ _KANA_OR_HANGUL = re.compile("[\u3041-\u3096\u30a1-\u30fa\uac00-\ud7a3]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u3041-\u30fa\uac00-\ud7a3]{2,}")
 _NOT_PRINTABLE = re.compile(r"[^\w\s'!?.,]")
 _OPENING = 150
+_TAGS = {
+    **dict.fromkeys(("zh", "zho", "chi", "cn", "cmn", "yue", "chinese", "中文"), "zh"),
+    **dict.fromkeys(("en", "eng", "english"), "en"),
+}
 _UNDECLARED = frozenset({"", "und", "zxx", "qam", "qct", "qht", "qme", "qst", "art", "unknown"})
 
 _WIDELY_POSTED = frozenset("es pt fr de it nl id ms tl tr pl sv da no fi cs ro hu vi ca gl".split())
@@ -48,13 +52,11 @@ def declared_language(tag: str) -> str | None:
     primary = tag.lower().replace("_", "-").partition("-")[0].strip()
     if primary in _UNDECLARED:
         return None
-    return {"zh": "zh", "zho": "zh", "chi": "zh", "cn": "zh", "en": "en", "eng": "en"}.get(
-        primary, "other"
-    )
+    return _TAGS.get(primary, "other")
 
 
 def detect_language(post: Parsed, declared: str | None = None) -> str:
-    """`declared` is believed, unless the post is plainly in another script."""
+    """`declared` is believed, except for zh or en on a post plainly in another script."""
     if declared == "other":
         return declared
     words = post.words

@@ -11,7 +11,8 @@ from moodwire.model.text.emojis import split_emojis
 MAX_CHARACTERS = 600
 
 _REPOST_LINK = re.compile(r"// ?@[^\s:：/]{1,30} ?[:：]?")
-_LINK = re.compile(r"https?://[!-~]*")
+# A link ends where an emoticon or the next voice of a repost chain begins.
+_LINK = re.compile(r"https?://[!-.0-Z\\^-~]*(?:/(?!/@)[!-.0-Z\\^-~]*)*")
 # A Latin name ends where Chinese begins. A Chinese name has no such edge, so it needs a delimiter.
 _MENTION = re.compile(
     r"@(?:[A-Za-z0-9_]+(?:[.-][A-Za-z0-9_]+)*"

@@ -24,7 +24,7 @@ def figures_table(scorer: Scorer, sets: Sequence[Examples], lang: str | None) ->
         [examples.name, kind, len(found.gold), *(f"{v:.3f}" for v in found.summary().values())]
         for examples in sets
         for kind, found in measure(scorer, examples, lang).items()
-        if len(found.gold)
+        if len(found.gold) and len(found.classes) > 1
     ]
     return markdown_table(["set", "labels", "posts", *FIGURE_NAMES.values()], rows) if rows else ""
 

@@ -97,6 +97,8 @@ def fit(
             loss += schedule.sense_weight * _sense_loss(
                 network, batch, objective.targets[batches[step]]
             )
+        if not loss.isfinite():
+            raise ModelError("training has diverged; try a lower --learning-rate")
         loss.backward()
         nn.utils.clip_grad_norm_(dense, 1.0)
         pace = min((step + 1) / (0.05 * len(batches) + 1), 1 - step / len(batches))

@@ -76,13 +76,15 @@ def train_own(
         )
     if left_out := total - sum(counts[lang] for lang in languages):
         log.info("leaving out %d posts in other languages; --lang would keep them", left_out)
+    # Beside an earlier zh/ or en/, a model at the top of the folder would never be loaded.
+    nested = len(languages) > 1 or any((out / lang).is_dir() for lang in SCORED_LANGUAGES)
     return [
         _train_one(
             lang,
             by_language[lang],
             _in_language(validation, lang, choices.lang),
             [post for post in unlabelled if (choices.lang or detect_language(post)) == lang],
-            out / lang if len(languages) > 1 else out,
+            out / lang if nested else out,
             choices,
             command,
             on_step,

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import chdb
 import orjson
 
 from moodwire.store.engines.base import Engine, Result
 from moodwire.store.errors import QueryError, StoreError, StoreUnavailableError
+from moodwire.store.zones import zone_named
 
 if TYPE_CHECKING:
     from pyarrow import Table
@@ -107,5 +107,6 @@ def _time_parser(type_name: str) -> Callable[[str], date] | None:
         return None
     if match[1] == "Date":
         return date.fromisoformat
-    zone = ZoneInfo(match[2]) if match[2] else None
+    # ClickHouse writes a bare offset as Fixed/UTC+08:00:00.
+    zone = zone_named(match[2].removeprefix("Fixed/").removesuffix(":00")) if match[2] else None
     return lambda text: datetime.fromisoformat(text).replace(tzinfo=zone)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from moodwire.store.engines.base import Engine, Result
 from moodwire.store.engines.local import LocalEngine
-from moodwire.store.errors import StoreError
+from moodwire.store.errors import QueryError, StoreError
 
 if TYPE_CHECKING:
     from pyarrow import Table
@@ -89,6 +89,9 @@ class Owner(Engine):
                                         connection.send(block)
                     except StoreError as error:
                         outcome = error
+                    except Exception as error:
+                        # Silence would look like a takeover, and the guest would ask again.
+                        outcome = QueryError(repr(error))
                 connection.send(outcome)
         finally:
             with self._changed:

@@ -17,14 +17,11 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from backports import zstd
+
 from moodwire.stream.errors import StreamError
 from moodwire.stream.readers.errors import BombError
 from moodwire.stream.readers.limits import MAX_ARCHIVE_DEPTH, check_expansion
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 STDIN = "-"
 BLOCK_BYTES = 1 << 18

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -241,3 +242,21 @@ def test_near_copies_of_held_out_posts_are_found():
         "开心",
     ]
     assert held_out.unrelated([parse(text) for text in candidates]).tolist() == [2, 3]
+
+
+def test_a_model_trained_again_replaces_the_one_in_its_language_folder(tmp_path):
+    shutil.copytree(files.SHIPPED / "en", tmp_path / "m" / "en")
+    moodwire("train", write_csv(tmp_path / "a.csv", made_up_rows(40)), "--out", tmp_path / "m")
+    assert accuracy(tmp_path, tmp_path / "m") > 0.95
+
+
+def test_divergence_and_a_test_file_with_one_class_are_refused(tmp_path):
+    labels = write_csv(tmp_path / "a.csv", made_up_rows(40))
+    one_class = write_csv(tmp_path / "b.csv", [{"text": "so awful", "polarity": "positive"}])
+    for arguments, cause in (
+        (["train", labels, "--out", str(tmp_path / "m"), "--learning-rate", "inf"], "diverged"),
+        (["evaluate", one_class], "at least two classes"),
+    ):
+        result = CliRunner().invoke(main, arguments)
+        assert (result.exit_code, cause in result.stderr) == (1, True)
+    assert not (tmp_path / "m" / files.MANIFEST).exists()

@@ -11,6 +11,8 @@ from support.storing import START, assert_aggregates_match_posts, daily, make_po
 
 from moodwire.model.labels import EMOTIONS, LABELS, POLARITIES
 from moodwire.store.datasets import claim_zone, dataset_zone
+from moodwire.store.errors import StoreError
+from moodwire.store.zones import zone_named
 from moodwire.stream.pipeline import Pipeline
 from moodwire.stream.post import Deletion, Post
 
@@ -141,3 +143,16 @@ def test_awkward_text_is_stored_as_written(store, scorer):
     put(store, scorer, [Post(text, START, text, text, meta={text: text})], dataset=text)
     assert store.rows("SELECT dataset, id, text, author FROM posts") == [(text,) * 4]
     assert store.rows("SELECT dataset, posts FROM daily_emotions") == [(text, 1)]
+
+
+def test_near_copies_share_a_hash(store, scorer):
+    texts = ["武汉加油！", "“武汉加油”。@someone 2020 http://example.org/a[心]", "北京加油"]
+    put(store, scorer, [Post(f"p{n}", START, text) for n, text in enumerate(texts)])
+    first, copy, other = store.column("SELECT copy_hash FROM posts ORDER BY id")
+    assert first == copy != other
+
+
+@pytest.mark.parametrize("name", ["a/" * 300 + "b", "../../etc/passwd", "Asia", "\0", "+25:00"])
+def test_a_name_that_is_no_zone_is_refused(name):
+    with pytest.raises(StoreError, match="no time zone"):
+        zone_named(name)

@@ -90,3 +90,21 @@ def test_rescoring_replaces_scores_and_keeps_everything_else(store, scorer, gloo
     assert_aggregates_match_posts(store)
     rescore(store, "default", scorer, lambda summary: None)
     assert [row[:16] for row in daily(store)] == counts
+
+
+def test_an_interrupted_removal_leaves_counts_that_match_the_posts(store, scorer, monkeypatch):
+    put(store, scorer, make_posts(20, timedelta(days=9)))
+    execute, tombstones = store.engine.execute, []
+
+    def interrupt_second_month(sql):
+        if sql.startswith("INSERT INTO post_rows"):
+            tombstones.append(sql)
+            if len(tombstones) == 2:
+                raise KeyboardInterrupt
+        execute(sql)
+
+    monkeypatch.setattr(store.engine, "execute", interrupt_second_month)
+    with pytest.raises(KeyboardInterrupt):
+        upkeep.remove_posts(store, "default", author="author1")
+    assert store.column("SELECT count() FROM posts") == [19]
+    assert_aggregates_match_posts(store)
