@@ -154,8 +154,8 @@ def _balanced(examples: Examples) -> Examples:
 
 
 def calibrate_on_validation(shop: Workshop, network: LSTMNetwork) -> None:
-    """Sets whose label shares come from how they were sampled do not set the prior."""
-    skewed = ("ocemotion", "tweeteval", "emoevent")
-    calibrate(
-        network, [replace(s, own_prior=s.name.startswith(skewed)) for s in shop.corpus.validation]
-    )
+    """Noisy sets stay out, and those with skewed label shares do not set the prior."""
+    noisy = {source.name for source in shop.recipe.labelled if source.weight < 1}
+    clean = [s for s in shop.corpus.validation if s.name.removesuffix(".val") not in noisy]
+    skewed = ("tweeteval", "emoevent")
+    calibrate(network, [replace(s, own_prior=s.name.startswith(skewed)) for s in clean])
