@@ -8,7 +8,7 @@ from typing import Literal
 
 from moodwire.analysis.shares import Estimate, difference
 from moodwire.model.labels import SEVEN_EMOTIONS
-from moodwire.store.queries.reader import Reader
+from moodwire.store.queries.reader import Day, Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import DEFAULT_METHOD, Method, Tally, tally
 
@@ -56,6 +56,12 @@ def compare(
     return Comparison((a, b), tally(reader, a, "day", method), tally(reader, b, "day", method))
 
 
+def checkable(reader: Reader, main: Comparison, method: Method = DEFAULT_METHOD) -> Comparison:
+    """What to hold the checks against: they read the posts, so they see no expired day."""
+    a, b = map(reader.kept, main.sides)
+    return main if (a, b) == main.sides else compare(reader, a, b, method)
+
+
 def checks(
     reader: Reader, main: Comparison, method: Method = DEFAULT_METHOD
 ) -> Iterator[tuple[str, Comparison]]:
@@ -85,7 +91,7 @@ def split_at(selection: Selection, day: date) -> tuple[Selection, Selection]:
     return selection.within(None, day - timedelta(days=1)), selection.within(day, None)
 
 
-def default_split(first: date, last: date, events: list[date]) -> date:
-    """The first named event, else the middle. A change point would flatter the difference."""
-    middle = first + timedelta(days=((last - first).days + 1) // 2)
+def default_split(days: list[Day], events: list[date]) -> date:
+    """The first named event, else the median day. A change point would flatter the change."""
+    first, middle, last = (days[position].day for position in (0, len(days) // 2, -1))
     return next((day for day in events if first < day <= last), middle)

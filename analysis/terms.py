@@ -11,6 +11,7 @@ import numpy as np
 
 from moodwire.analysis.alerts import alert_posts
 from moodwire.analysis.stop_words import STOP_WORDS
+from moodwire.analysis.timeline import day_start
 from moodwire.model.text.parse import parse
 from moodwire.model.text.tokens import TOKENIZERS
 from moodwire.store.queries.alerts import VOLUME, Alert
@@ -36,6 +37,8 @@ class Term(NamedTuple):
         """The posts that have this term."""
         if self.kind == "emoji":
             return replace(selection, emoji=self.text)
+        if self.kind == "word":
+            return replace(selection, word=self.text)
         return replace(selection, search=phrase(self.text))
 
 
@@ -59,7 +62,10 @@ def terms_of(post: StoredPost) -> tuple[Term, ...]:
 def scored_sample(
     reader: Reader, selection: Selection, counted: Tally, size: int = SHIFT_POSTS
 ) -> list[StoredPost]:
-    return [p for p in sample(reader, selection, size, counted.total("scored")) if p.polarity]
+    """`counted` is the selection's daily tally."""
+    kept = counted.periods >= day_start(reader.extent(selection.dataset).kept_from)
+    matching = int(counted["scored"][kept].sum())
+    return [post for post in sample(reader, selection, size, matching) if post.polarity]
 
 
 def word_shift(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ _FIRST_MONDAY = 4 * 86_400
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Every period from the first post to the last, the empty ones too."""
+    """Every period in which the selection could have had a post, the empty ones too."""
 
     selection: Selection
     step: Step
@@ -86,14 +86,16 @@ def timeline(
     if not len(counted.periods):
         return Timeline(selection, step, extent.zone, counted, np.zeros(0, bool))
     first, last, size = counted.periods[0], counted.periods[-1], SECONDS[step]
+    visible = selection if selection.in_aggregates and step != "minute" else reader.kept(selection)
     if step in ("minute", "hour"):
-        begins, ends = extent.days[0].first_at, extent.days[-1].last_at
-        if selection.since is not None:
-            # Silence at the start of a window is a gap, unless the dataset had not yet begun.
-            first -= max(0, first - max(selection.since, begins)) // size * size
-        periods = np.union1d(np.arange(first, last, size), counted.periods)
+        begins, ends = extent.days[0].first_at, extent.latest.last_at
+        start, end = _watched(reader, visible) or (first, last)
+        first += min(0, (start - first) // size) * size
+        periods = np.union1d(np.arange(first, max(last, end + 1), size), counted.periods)
         partial = (periods < begins - size // 4) | (periods + size > ends + size // 4)
         return Timeline(selection, step, extent.zone, counted.on(periods), partial)
+    if watched := reader.days(visible):
+        first, last = min(first, day_start(watched[0].day)), max(last, day_start(watched[-1].day))
     first -= (first - _FIRST_MONDAY) % size
     periods = np.arange(first, last + 1, size)
     days = np.arange(first, periods[-1] + size, SECONDS["day"])
@@ -117,12 +119,24 @@ def day_start(day: date) -> int:
     return (day - date(1970, 1, 1)).days * SECONDS["day"]
 
 
+def _watched(reader: Reader, selection: Selection) -> tuple[int, int] | None:
+    """The first and last second in which a filter's silence is a gap: the dataset was running."""
+    extent, days = reader.extent(selection.dataset), [d for d in reader.days(selection) if d.hours]
+    if not days or selection == Selection(selection.dataset, selection.first, selection.last):
+        return None
+    start, end = days[0].first_at, days[-1].last_at
+    if selection.since is not None:
+        opens = datetime.combine(selection.first or extent.days[0].day, time(), extent.zone)
+        start = max(selection.since, extent.days[0].first_at, int(opens.timestamp()))
+    return start, end if selection.until is None else min(end, selection.until - 1)
+
+
 def _is_partial(day: Day, extent: Extent) -> bool:
     if not day.hours:
         return False
     if day is extent.days[0] and datetime.fromtimestamp(day.first_at, extent.zone).hour >= 8:
         return True
-    if day is extent.days[-1] and datetime.fromtimestamp(day.last_at, extent.zone).hour < 22:
+    if day is extent.latest and datetime.fromtimestamp(day.last_at, extent.zone).hour < 22:
         return True
     return bool(day.hours < _COVERED * 24 * (1 - (23 / 24) ** day.posts))
 

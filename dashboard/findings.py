@@ -1,7 +1,7 @@
 """Results in words and tables, the same on the pages and in the report."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 
 import pandas as pd
 from markupsafe import Markup
@@ -32,6 +32,9 @@ def dataset_notes(view: View) -> Markup:
             day=kept_from,
         )
         notes += note(expired, "warning")
+    last = view.selection.last or date.max
+    if ahead := sum(day.posts for day in view.extent.future if day.day > last):
+        notes += note(t("Posts dated in the future are left out: {count}.", count=f"{ahead:,}"))
     return notes
 
 

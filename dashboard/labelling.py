@@ -24,7 +24,7 @@ _DRAWN_AT_A_TIME = 500
 
 def label_a_sample(view: View) -> None:
     # Labels drawn under different filters would not be one random sample.
-    everything = Selection(view.selection.dataset)
+    everything = view.reader.kept(Selection(view.selection.dataset))
     counted = tally(view.reader, everything, method="probability")
     given = notes.labels(view.store, everything.dataset)
     size = _DRAWN_AT_A_TIME * (1 + 2 * len(given) // _DRAWN_AT_A_TIME)

@@ -111,6 +111,7 @@ def _read(view: View, opened: Opened, ui: str) -> None:
         order = _pick(t("Order"), orders)
     reader, selection = Reader(view.store), opened.sets[side]
     try:
+        selection = reader.kept(selection)
         count = tally(reader, selection).total("posts")
         if order == "strongest":
             posts = strongest(reader, selection, opened.label, _POSTS_SHOWN)

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 
 import orjson
@@ -9,7 +10,7 @@ import vl_convert
 from markupsafe import Markup
 
 from moodwire.analysis.changes import change_points
-from moodwire.analysis.comparison import checks, compare, default_split, split_at
+from moodwire.analysis.comparison import checkable, checks, compare, default_split, split_at
 from moodwire.analysis.shares import NET, overall
 from moodwire.analysis.terms import scored_sample, word_shift
 from moodwire.analysis.timeline import natural_step, timeline
@@ -67,6 +68,7 @@ _WIDE, _NARROW = 960, 468
 
 def report(view: View, split: date | None = None) -> str:
     """`split` is the first day of the later period. The page quotes terms, but no post."""
+    view = replace(view, selection=view.reader.up_to_today(view.selection))
     body = Markup("\n").join([*_over_time(view), *_comparison(view, split), *_emoji(view)])
     made = t(
         "Made by Moodwire. Scored by: {models}. Shares by: {method}.",
@@ -126,7 +128,7 @@ def _comparison(view: View, split: date | None) -> Iterator[Markup]:
     if first == last:
         return
     named = events(view.store, view.selection.dataset)
-    split = split or default_split(first, last, [event.day for event in named])
+    split = split or default_split(days, [event.day for event in named])
     a, b = split_at(view.selection.within(first, last), split)
     main = compare(reader, a, b, view.method)
     yield tag("h2", "", t("Before {day}, and from then on", day=split))
@@ -134,15 +136,16 @@ def _comparison(view: View, split: date | None) -> Iterator[Markup]:
     if not min(main.posts):
         yield note(t("No posts match."))
         return
-    checked = dict(checks(reader, main, view.method))
-    yield tag("div", "", findings.summary(main), findings.check_notes(main, checked))
+    kept = checkable(reader, main, view.method)
+    checked = dict(checks(reader, kept, view.method))
+    yield tag("div", "", findings.summary(main), findings.check_notes(kept, checked))
     chart = change_chart(main)
     changes = _figure(
         t("The change from A to B"), "change", chart, findings.interval_guide(), _NARROW
     )
     yield tag("div", "small", changes, findings.change_table(main))
     yield tag("h2", "", t("Does it hold up?"))
-    yield findings.check_table(main, checked)
+    yield findings.check_table(kept, checked)
     samples = scored_sample(reader, a, main.a), scored_sample(reader, b, main.b)
     yield tag("h2", "", t("Words, hashtags and emoji"))
     yield tag("p", "mw-quiet", findings.shift_guide())

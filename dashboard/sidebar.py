@@ -60,6 +60,7 @@ def filters(reader: Reader, datasets: list[str]) -> View:
         no_headlines=guards["no_headlines"],
         once_a_day=guards["once_a_day"],
     )
+    selection = reader.up_to_today(selection)
     if panel:
         everything = replace(selection, no_copies=False, once_a_day=False)
         selection = replace(selection, authors_in=split_at(everything, panel))

@@ -94,7 +94,7 @@ def shift_chart(shifts: Sequence[Shift], measure: str) -> Chart:
 def sense_chart(uses: Sequence[EmojiUse]) -> Chart:
     """For each emoji, its negative posts to the left and its positive ones to the right."""
     table = pd.DataFrame(uses, columns=list(EmojiUse._fields))
-    shares = table[list(EmojiUse._fields[2:])].div(table.posts, axis=0)
+    shares = table[list(EmojiUse._fields[3:])].div(table.scored.where(table.scored > 0), axis=0)
     names = [f"{use.emoji}  {use.posts:,}" for use in uses]
     data = shares.assign(emoji=table.emoji, name=names, against=-shares.negative)
     axis = {"labelExpr": "format(abs(datum.value), '.0%')", "values": [-1, -0.5, 0, 0.5, 1]}

@@ -1,6 +1,6 @@
 """The times when an emotion or the volume left its normal."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 import pandas as pd
 import streamlit as st
@@ -19,11 +19,11 @@ _PER_PAGE = 8
 
 def show(view: View) -> None:
     dataset, zone = view.selection.dataset, view.extent.zone
-    days = {day.day for day in view.reader.days(view.selection)}
+    first, last = view.selection.first or date.min, view.selection.last or date.max
     found = [
         alert
         for alert in alerts(view.store, dataset)
-        if datetime.fromtimestamp(alert.hour, zone).date() in days
+        if first <= datetime.fromtimestamp(alert.hour, zone).date() <= last
     ]
     table = pd.DataFrame(found)
     if found:

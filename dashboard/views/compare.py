@@ -6,7 +6,14 @@ from datetime import timedelta
 
 import streamlit as st
 
-from moodwire.analysis.comparison import MEASURES, Comparison, checks, compare, default_split
+from moodwire.analysis.comparison import (
+    MEASURES,
+    Comparison,
+    checkable,
+    checks,
+    compare,
+    default_split,
+)
 from moodwire.analysis.terms import SHIFT_POSTS, scored_sample, word_shift
 from moodwire.dashboard import address, findings
 from moodwire.dashboard.charts.differences import change_chart, shift_chart
@@ -54,6 +61,7 @@ def show(view: View) -> None:
         chart_panel(title, "change", change_chart(main), findings.interval_guide())
     with table_place, st.container(border=True, height="stretch"):
         st.html(findings.change_table(main))
+    main = checkable(view.reader, main, view.method)
     _shift(view, main)
     with st.spinner(t("Checking this finding…")):
         checked = dict(checks(view.reader, main, view.method))
@@ -97,7 +105,7 @@ def _periods(view: View) -> Sides:
         return t("Comparing periods takes posts on two days or more.")
     first, last = days[0].day, days[-1].day
     events = notes.events(view.store, view.selection.dataset)
-    split = default_split(first, last, [event.day for event in events])
+    split = default_split(days, [event.day for event in events])
     sides = []
     for name, default in (("A", (first, split - timedelta(1))), ("B", (split, last))):
         start, end = address.span(name, name.lower(), (first, last), default)
@@ -127,10 +135,8 @@ def _datasets(view: View) -> Sides:
         return t("This store has only one dataset.")
     other = address.select("B", "dataset_b", others)
     panel = tuple(replace(part, dataset=other) for part in view.selection.authors_in)
-    return [
-        (own, view.selection),
-        (other, replace(view.selection, dataset=other, authors_in=panel)),
-    ]
+    theirs = view.reader.up_to_today(replace(view.selection, dataset=other, authors_in=panel))
+    return [(own, view.selection), (other, theirs)]
 
 
 def _groups(view: View) -> Sides:

@@ -76,8 +76,10 @@ def _upload(view: View) -> None:
         starting = st.button(t("Replay"), type="primary", disabled=not (files and dataset))
     if starting:
         contents = [(file.name, file.getvalue()) for file in files]
+        # A dataset's zone says where its days end, not how this file writes its times.
+        chosen = "" if fixed else zone
         try:
-            st.session_state.upload_job = Upload(view.store, contents, dataset, zone)
+            st.session_state.upload_job = Upload(view.store, contents, dataset, chosen)
         except (StoreError, StreamError) as error:
             st.html(note(str(error), "error"))
         else:

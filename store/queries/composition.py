@@ -19,7 +19,7 @@ class Composition(NamedTuple):
 
 
 def composition(reader: Reader, selection: Selection) -> Composition:
-    days = reader.days(selection)
+    days = reader.days(reader.kept(selection))
     if not days:
         return Composition()
     step = min(len(days), 1 + sum(day.posts for day in days) // _POSTS_READ)

@@ -11,12 +11,19 @@ from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import PERIOD_SQL
 from moodwire.store.sql import literal
 
+_FROM_POSTS = CELL_COUNTS | {"scored": "countIf(lang != 'other')"}
+_FROM_SLOTS = {name: f"sum(e.{name})" for name in EMOJI_COUNTS} | {
+    "scored": "sumIf(e.posts, e.lang != 'other')"
+}
+
 
 class EmojiUse(NamedTuple):
     """The posts that have an emoji, and how many of those have each label."""
 
     emoji: str
     posts: int
+    # Those in a language that has a model.
+    scored: int
     positive: int
     negative: int
     strengthening: int
@@ -24,10 +31,10 @@ class EmojiUse(NamedTuple):
 
 
 def top_emojis(reader: Reader, selection: Selection, limit: int) -> list[EmojiUse]:
-    rows = _by_emoji(reader, selection, "0", EMOJI_COUNTS)
+    rows = _by_emoji(reader, selection, "0", list(_FROM_SLOTS))
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for _, name, *counts in rows:
-        totals[name].update(dict(zip(EMOJI_COUNTS, counts, strict=True)))
+        totals[name].update(dict(zip(_FROM_SLOTS, counts, strict=True)))
     uses = [EmojiUse(name, **counts) for name, counts in totals.items()]
     return sorted(uses, key=lambda use: (-use.posts, use.emoji))[:limit]
 
@@ -62,13 +69,13 @@ def _by_emoji(
         lang = f" AND e.lang = {literal(selection.lang)}" if selection.lang else ""
         return reader.rows(
             selection,
-            f"SELECT {columns}, e.name AS sign, {', '.join(f'sum(e.{name})' for name in counts)} "
+            f"SELECT {columns}, e.name AS sign, {', '.join(_FROM_SLOTS[name] for name in counts)} "
             f"FROM slot_details FINAL ARRAY JOIN emoji AS e WHERE {selection.slots()}{lang}{rest}",
         )
     return reader.scan(
         selection,
         lambda piece: (
             f"SELECT {columns}, arrayJoin(arrayDistinct(emojis)) AS sign, "
-            f"{', '.join(CELL_COUNTS[name] for name in counts)} {piece.posts()}{rest}"
+            f"{', '.join(_FROM_POSTS[name] for name in counts)} {piece.posts()}{rest}"
         ),
     )

@@ -26,6 +26,8 @@ POST_COLUMNS = (
 _MIN_SAMPLED_SLOTS = 250
 _SMALL_SCAN = 500_000
 _POSTS_FOR_META = 20_000
+_VALUES_PER_NAME = 100
+_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 
 
 class StoredPost(NamedTuple):
@@ -78,6 +80,7 @@ def strongest(reader: Reader, selection: Selection, label: str, limit: int) -> l
 
 def sample(reader: Reader, selection: Selection, size: int, matching: int) -> list[StoredPost]:
     """About `size` of the `matching` posts, each as likely as any other, in random order."""
+    selection = reader.kept(selection)
     rate = min(1.0, size / max(matching, 1))
     step, in_slots = 1, ""
     if sum(day.posts for day in reader.days(selection)) > _SMALL_SCAN:
@@ -108,16 +111,18 @@ def model_names(reader: Reader, selection: Selection) -> list[str]:
 
 def meta_values(reader: Reader, dataset: str) -> dict[str, list[str]]:
     """The names in `meta`, each with its commonest values, in the first and the latest posts."""
-    days = reader.extent(dataset).days
+    latest = reader.extent(dataset).latest
+    pairs = f"extractAll(meta, {literal(f'{_JSON_STRING}:{_JSON_STRING}')})"
     counts: Counter[tuple[str, str]] = Counter()
-    for selection in (Selection(dataset), Selection(dataset, days[-1].day)):
-        for meta, posts in reader.rows(
+    for selection in (Selection(dataset), Selection(dataset, latest.day)):
+        for _, pair, posts in reader.rows(
             selection,
-            f"SELECT meta, count() AS posts FROM (SELECT meta FROM post_rows "
-            f"WHERE {selection.slots()} AND NOT deleted LIMIT {_POSTS_FOR_META}) "
-            "GROUP BY meta ORDER BY posts DESC, meta LIMIT 1000",
+            f"SELECT extract(pair, {literal(_JSON_STRING)}) AS name, pair, count() AS posts "
+            f"FROM (SELECT arrayJoin({pairs}) AS pair FROM (SELECT meta FROM post_rows "
+            f"WHERE {selection.slots()} AND NOT deleted LIMIT {_POSTS_FOR_META})) "
+            f"GROUP BY pair ORDER BY posts DESC, pair LIMIT {_VALUES_PER_NAME} BY name",
         ):
-            counts.update(dict.fromkeys(orjson.loads(meta or "{}").items(), posts))
+            counts.update(dict.fromkeys(orjson.loads(f"{{{pair}}}").items(), posts))
     values: dict[str, list[str]] = {}
     for (name, value), _ in counts.most_common():
         values.setdefault(name, []).append(value)

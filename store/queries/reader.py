@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import date, datetime, tzinfo
+from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
 
@@ -46,6 +47,17 @@ class Extent:
     def zone(self) -> tzinfo:
         return zone_named(self.zone_name)
 
+    @cached_property
+    def future(self) -> tuple[Day, ...]:
+        """Anyone can date a post next year."""
+        today = datetime.now(self.zone).date()
+        return tuple(day for day in self.days if day.day > today)
+
+    @property
+    def latest(self) -> Day:
+        """The last day that is not in the future, if there is one."""
+        return (self.days[: len(self.days) - len(self.future)] or self.days)[-1]
+
     @property
     def posts(self) -> int:
         return sum(day.posts for day in self.days)
@@ -77,6 +89,19 @@ class Reader:
             and (selection.since is None or day.last_at >= selection.since)
             and (selection.until is None or day.first_at < selection.until)
         ]
+
+    def up_to_today(self, selection: Selection) -> Selection:
+        """Without days in the future, unless the selection names its last day or has no others."""
+        extent = self.extent(selection.dataset)
+        if selection.last or not extent.future:
+            return selection
+        past = selection.within(None, datetime.now(extent.zone).date())
+        return past if self.days(past) else selection
+
+    def kept(self, selection: Selection) -> Selection:
+        """Without the expired days, which the aggregates count but no look at the posts finds."""
+        days, kept_from = self.days(selection), self.extent(selection.dataset).kept_from
+        return selection.within(kept_from, None) if days and days[0].day < kept_from else selection
 
     def rows(self, selection: Selection, sql: str) -> list[Row]:
         """The answer to `sql`, which reads nothing outside the selection's days."""

@@ -38,6 +38,7 @@ class Selection:
     authors_in: tuple["Selection", ...] = ()
     # These look inside what the rest has chosen, so they find the very posts behind a figure.
     search: str = ""
+    word: str = ""
     emoji: str = ""
     label: str = ""
 
@@ -80,6 +81,8 @@ class Selection:
             parts.append(f"created_at < toDateTime({self.until})")
         if self.search:
             parts.append(keywords.condition(self.search))
+        if self.word:
+            parts.append(keywords.word_condition(self.word))
         if self.emoji:
             parts.append(f"has(emojis, {literal(self.emoji)})")
         if self.label:

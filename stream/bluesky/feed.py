@@ -79,7 +79,7 @@ class Feed:
                 return
             except InvalidStatus as error:
                 status = error.response.status_code
-                answered = answered or status == HTTPStatus.TOO_MANY_REQUESTS
+                answered = answered or status == HTTPStatus.TOO_MANY_REQUESTS or status >= 500
                 fault, asked_to_wait = f"HTTP {status}", self._refused(error.response)
             except (OSError, EOFError, WebSocketException) as error:
                 fault = str(error) or type(error).__name__

@@ -79,8 +79,7 @@ class Processor:
         except Exception as error:
             self._try_scorer()  # If this fails too, no post is to blame.
             if len(accepted) == 1:
-                log.exception("a post cannot be processed")
-                refused.append(_letter(accepted[0][1], BadPostError("worker error", repr(error))))
+                refused.append(_letter_for_bug(accepted[0][1], error))
                 return 0
             half = len(accepted) // 2
             return self._store(accepted[:half], refused) + self._store(accepted[half:], refused)
@@ -124,7 +123,14 @@ def _decode(
             except BadPostError as error:
                 if content.strip():
                     refused.append(_letter(line, error))
+            except Exception as error:
+                refused.append(_letter_for_bug(line, error))
     return accepted
+
+
+def _letter_for_bug(line: _Line, error: Exception) -> DeadLetter:
+    log.error("a post cannot be processed", exc_info=error)
+    return _letter(line, BadPostError("worker error", repr(error)))
 
 
 def _letter(line: _Line, error: BadPostError) -> DeadLetter:

@@ -164,3 +164,10 @@ def test_the_cursor_is_saved_only_as_far_as_delivery_has_come(jetstream, follow,
     cursors.delivered(1)
     assert cursors.load().seq == 2
     assert texts(follow(start=cursors.load())[0]) == ["flu again", "flu end"]
+
+
+def test_an_outage_at_the_start_is_waited_out(jetstream, follow):
+    written = add_posts(jetstream, 2)
+    jetstream.faults = [("refuse", 503, "", {})] * 4
+    items, warnings = follow()
+    assert (texts(items), warnings.count("HTTP 503")) == (written, 4)

@@ -9,9 +9,15 @@ from streamlit.testing.v1 import AppTest
 from support.awkward import AWKWARD
 from support.moods import write
 
+from moodwire.dashboard.report import report
+from moodwire.dashboard.view import View
 from moodwire.dashboard.views import PAGES
 from moodwire.store import Store
 from moodwire.store.queries import notes
+from moodwire.store.queries.alerts import VOLUME, Alert, save_alerts
+from moodwire.store.queries.reader import Reader
+from moodwire.store.queries.selection import Selection
+from moodwire.store.upkeep import expire
 from moodwire.stream.post import Post
 from moodwire.stream.sample import SAMPLE_DATASET
 
@@ -142,3 +148,65 @@ def test_labelling_hides_scores_and_then_reports_accuracy(empty):
         app = next(button for button in app.button if button.label == answer).click().run()
     assert re.search(r'Emotion accuracy</div><b class="">75.0%', sound(app))
     assert len({label.post.id for label in notes.labels(empty, "default")}) == 20
+
+
+def on(day, hour=12, minute=0):
+    return datetime(2020, 1, day, hour, minute, tzinfo=UTC)
+
+
+def test_an_upload_into_an_existing_dataset_keeps_the_files_own_zone(empty, monkeypatch):
+    write(empty, [(Post("1", on(1), "hello"), "sad")])
+    read = []
+    monkeypatch.setattr(
+        "moodwire.dashboard.replays.Replay._run", lambda self, store, items: read.extend(items)
+    )
+    app = visit(empty, "data")
+    dump = "微博id,发布时间,微博正文\n4462000000000001,2020-01-20 10:00,今天真开心\n"
+    app.file_uploader[0].set_value([("default.csv", dump.encode(), "text/csv")]).run()
+    next(button for button in app.button if button.label == "Replay").click().run()
+    app.session_state.upload_job.stop()
+    assert [post.created_at for post in read] == [on(20, 2)]
+
+
+def test_the_alert_of_a_day_without_posts_is_listed(empty):
+    write(empty, [(Post(f"p{day}", on(day), "hello"), "sad") for day in (1, 3)])
+    save_alerts(empty, "default", [Alert(int(on(2).timestamp()), VOLUME, 6, 0, 90, 0)])
+    assert "0 posts against a normal 90" in sound(visit(empty, "alerts"))
+    assert "0 alerts" in sound(visit(empty, "alerts", dates="2020-01-03..2020-01-03"))
+
+
+@pytest.mark.parametrize(
+    ("window", "rate"), [("1h", "0.5 per minute"), ("24h", "1.2 per hour"), ("all", "6.0 per day")]
+)
+def test_the_rate_under_a_filter_counts_the_silence(empty, window, rate):
+    felt = [Post(f"p{n}", on(5, 11, 1), "hello", "ann") for n in range(30)]
+    others = [Post(f"o{n}", time, "hello", "bob") for n, time in enumerate([on(1), on(5)])]
+    write(empty, [(post, "sad") for post in felt + others])
+    assert rate in sound(visit(empty, "live", window=window, author="ann"))
+
+
+def test_a_post_from_the_future_is_left_out_until_its_date_is_chosen(empty):
+    times = [on(1), on(2), on(3), on(30), on(1).replace(year=2099)]
+    write(empty, [(Post(f"p{n}", time, "hello"), "sad") for n, time in enumerate(times)])
+    whole = View(Reader(empty), Selection("default"), "probability")
+    for page in (sound(visit(empty, "compare")), report(whole)):
+        assert "B · 2020-01-03 – 2020-01-30" in page
+        assert "dated in the future are left out: 1" in page
+    assert "– 2099-01-01" in sound(visit(empty, "compare", dates="2020-01-01..2099-01-01"))
+
+
+def test_expired_days_do_not_make_a_difference_vanish(empty):
+    felt = [
+        (
+            Post(f"p{day}-{n}", on(day), chr(0x4E00 + n), f"a{n}"),
+            "sad" if day < 10 or (n + day) % 4 == 0 else "happy",
+        )
+        for day in range(1, 25)
+        for n in range(40)
+    ]
+    write(empty, felt)
+    expire(empty, "default", on(10).date())
+    page = sound(visit(empty, "compare"))
+    assert "Lower in B" in page
+    assert "vanishes" not in page
+    assert "120 / 480" in page

@@ -11,7 +11,9 @@ from support.moods import write
 
 from moodwire.analysis.comparison import checks, compare, split_at, verdict
 from moodwire.analysis.shares import overall
+from moodwire.analysis.terms import Term, scored_sample, terms_of
 from moodwire.analysis.timeline import timeline
+from moodwire.dashboard.charts.differences import sense_chart
 from moodwire.store.queries import keywords, notes, posts
 from moodwire.store.queries import reader as reader_module
 from moodwire.store.queries.composition import composition
@@ -19,7 +21,7 @@ from moodwire.store.queries.emojis import authors_with_emoji, daily_emojis, top_
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import tally
-from moodwire.store.upkeep import delete_dataset
+from moodwire.store.upkeep import delete_dataset, expire
 from moodwire.store.writer import Writer
 from moodwire.stream.post import Post
 
@@ -76,7 +78,7 @@ def test_aggregates_equal_a_recount_through_redelivery_deletion_and_rescoring(st
     reader = check(120, 60)
     assert overall(tally(reader, ALL, method="labels"), "sad") == pytest.approx(1 / 3)
     assert overall(tally(reader, ALL), "sad") == pytest.approx(0.3)
-    assert top_emojis(reader, ALL, 5)[1] == ("[哈哈]", 30, 30, 0, 30, 0)
+    assert top_emojis(reader, ALL, 5)[1] == ("[哈哈]", 30, 30, 30, 0, 30, 0)
     assert authors_with_emoji(reader, ALL) == (31, 31)
     assert authors_with_emoji(reader, replace(ALL, author="nobody")) == (0, 0)
     delete(store, "p1", "p2", "p3")
@@ -261,3 +263,34 @@ def test_topics_events_and_labels_are_kept_replaced_and_removed(store):
     delete_dataset(store, "default")
     assert Reader(store).extent("default").days == ()
     assert store.rows("SELECT 1 FROM label_rows") == notes.events(store, "default") == []
+
+
+def test_a_meta_field_keeps_its_values_beside_one_that_differs_in_every_post(store):
+    metas = [{"a": f'{n:04}",\\', "region": "北" if n < 1100 else "南"} for n in range(1200)]
+    write(store, [(Post(f"p{n}", at(0), "x", meta=meta), "sad") for n, meta in enumerate(metas)])
+    values = posts.meta_values(Reader(store), "default")
+    assert (values["region"], values["a"][0]) == (["北", "南"], '0000",\\')
+
+
+def test_an_emojis_senses_are_shares_of_its_scored_posts(store):
+    write(store, mixed(8))
+    for selection in (ALL, SCANNED):
+        crying = sense_chart(top_emojis(Reader(store), selection, 1)).data.iloc[0]
+        assert (crying["name"], crying.negative) == ("😭  4", 1)
+
+
+def test_a_term_finds_the_posts_that_it_was_counted_in(store):
+    texts = ["SOOOO tired", "soo goooood", "so soon", "good f***k", "天天开心"]
+    write(store, [(Post(str(n), at(0), text), "sad") for n, text in enumerate(texts)])
+    stored = posts.newest(Reader(store), ALL, 10)
+    terms = {term for post in stored for term in terms_of(post)}
+    assert {Term("soo", "word"), Term("f**k", "word")} <= terms
+    for term in terms:
+        assert ids(store, term.within(ALL)) == sorted(p.id for p in stored if term in terms_of(p))
+
+
+def test_a_sample_keeps_its_size_after_most_posts_expire(store):
+    write(store, mixed(400, minutes=36))
+    expire(store, "default", at(9).date())
+    reader = Reader(store)
+    assert len(scored_sample(reader, ALL, tally(reader, ALL), 30)) == 30

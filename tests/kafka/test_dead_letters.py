@@ -1,11 +1,13 @@
 import json
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from support.workers import POISON, dead_letters, invoke, produce, publish
 
 from moodwire.store import Store
 from moodwire.store.writer import Reject
+from moodwire.stream.kafka import processor
 from moodwire.stream.kafka.publisher import Publisher
 from moodwire.stream.kafka.settings import Settings
 
@@ -45,3 +47,10 @@ def test_a_stray_message_among_the_letters_stops_nothing(kafka, server_location,
     workers.drain(kafka, server_location)
     with Store(server_location) as store:
         assert store.rows("SELECT reason, content FROM rejects") == [("no reason given", "\\xff")]
+
+
+def test_a_line_that_breaks_the_decoder_costs_only_itself(monkeypatch):
+    monkeypatch.setattr("moodwire.stream.wire.decode", lambda line: 6 // int(line))
+    message, refused = SimpleNamespace(topic="t", partition=0, offset=7, value=b"1\n0\n2"), []
+    assert [item for item, _ in processor._decode([message], refused)] == [6, 3]
+    assert [(letter.reason, letter.content) for letter in refused] == [("worker error", b"0")]
