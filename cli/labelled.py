@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
@@ -25,9 +25,13 @@ def read_unlabelled(paths: Sequence[str]) -> list[Parsed]:
 @contextmanager
 def training_progress() -> Iterator[Callable[[int, int], None]]:
     """Log lines on standard error and, on a terminal, a bar for the steps."""
-    logger = logging.getLogger("moodwire")
+    logger, handler = logging.getLogger("moodwire"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
-    with tqdm(unit="step", disable=None, leave=False) as bar, logging_redirect_tqdm([logger]):
+    with ExitStack() as stack:
+        logger.addHandler(handler)
+        stack.callback(logger.removeHandler, handler)
+        stack.enter_context(logging_redirect_tqdm([logger]))
+        bar = stack.enter_context(tqdm(unit="step", disable=None, leave=False))
 
         def on_step(done: int, total: int) -> None:
             if done < bar.n or total != bar.total:

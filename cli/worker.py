@@ -71,8 +71,11 @@ def command(
     ):
         # Last, so that a wrong address is reported before PyTorch loads.
         from moodwire.model import Scorer
+        from moodwire.model.pool import tune_process
         from moodwire.stream.kafka.processor import Processor
         from moodwire.stream.kafka.worker import Worker
 
-        processor = Processor(settings, store, Scorer(model, device), metrics)
+        scorer = Scorer(model, device)
+        tune_process(scorer)
+        processor = Processor(settings, store, scorer, metrics)
         Worker(settings, processor, metrics, drain=drain).run(session_timeout)

@@ -94,25 +94,29 @@ class ScoringPool(Generic[T]):
             return None
 
 
-def spare_cores(scorer: Scorer) -> int:
-    """How many helpers a command should use. It also tunes this process, so it is for commands."""
-    if scorer.device.type != "cpu" or any(m.network == "bert" for m in scorer.models.values()):
-        return 0
-    torch.set_num_threads(1)
+def tune_process(scorer: Scorer) -> bool:
+    """For commands, not libraries. Returns whether scoring is now on a single thread."""
     gc.freeze()  # PyTorch's many objects would be walked at every full collection.
     atexit.register(gc.unfreeze)  # Native libraries report frozen objects as leaks.
+    if scorer.device.type != "cpu" or any(m.network == "bert" for m in scorer.models.values()):
+        return False
+    torch.set_num_threads(1)
+    return True
+
+
+def spare_cores(scorer: Scorer) -> int:
+    """Tunes this process, and returns how many helpers it should use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(MAX_HELPERS, (cores or 1) - 1)
+    return min(MAX_HELPERS, (cores or 1) - 1) if tune_process(scorer) else 0
 
 
 def _start_helper(models: dict[str, SavedModel]) -> None:
     global _helpers_scorer
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    torch.set_num_threads(1)
-    gc.freeze()
     _helpers_scorer = Scorer(device="cpu")
     _helpers_scorer.models = models
+    tune_process(_helpers_scorer)
 
 
 def _exit_with_parent() -> None:

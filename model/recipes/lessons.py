@@ -1,4 +1,4 @@
-"""Examples made by rule, for what the labelled sets teach too little of. All are model-labelled."""
+"""Examples made by rule, for what the labelled sets teach too little of."""
 
 import csv
 import random
@@ -17,6 +17,7 @@ from moodwire.model.text.emojis import plain_form
 from moodwire.model.text.parse import Parsed, parse
 from moodwire.model.text.tokens import TOKENIZERS
 from moodwire.model.training.examples import Examples
+from moodwire.model.training.label_names import CLOSE_PAIRS
 from moodwire.model.usage import lean
 
 Teacher = Callable[[Sequence[Parsed]], Floats]
@@ -138,6 +139,30 @@ def without_happy_mourning(taught: Examples) -> Examples:
     targets = taught.targets.copy()
     targets[mourning] = (targets[mourning] + 1e-6) * fitting
     return replace(taught, targets=targets / targets.sum(1, keepdims=True))
+
+
+def only_mourning(taught: Examples) -> Examples:
+    rows = np.flatnonzero([_is_mourning(post) for post in taught.posts])
+    return replace(taught.take(rows), name="mourning", weight=1)
+
+
+def close_pairs(labelled: Sequence[Examples]) -> list[Examples]:
+    """The posts of the sets that tell a close pair apart, to teach that choice and no other.
+
+    Those sets have their own priors, which would otherwise take the choice with them.
+    """
+    lessons = []
+    for pair in CLOSE_PAIRS.items():
+        chosen = [
+            (post, label)
+            for examples in labelled
+            if set(pair) <= set(examples.tasks[0].classes)
+            for post, label in zip(examples.posts, examples.gold_labels("emotion"), strict=True)
+            if label in pair
+        ]
+        posts, labels = zip(*chosen, strict=True)
+        lessons.append(Examples.of_labels(" or ".join(pair), list(posts), labels))
+    return lessons
 
 
 def mourning_posts(posts: Sequence[Parsed], most: int = 3000) -> list[Parsed]:

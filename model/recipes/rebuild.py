@@ -1,7 +1,8 @@
 """Builds a shipped model from the public data, going on from whatever `out/work` already has."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,6 +47,8 @@ def rebuild(
     vocabulary, vectors = starting_vectors(shop)
     made = made_examples(shop, vocabulary, vectors, data)
     network = train_student(shop, vocabulary, vectors, made)
+    if recipe.retune_heads:
+        retune_heads(shop, network, made)
     calibrate_on_validation(shop, network)
     saved = files.save(network, out)
     write_card(saved, shop, made, device)
@@ -139,10 +142,31 @@ def finish(shop: Workshop, network: LSTMNetwork, made: list[Examples]) -> None:
     ]
     sources += [examples.split(_MADE_POSTS_TO_FINISH)[0] for examples in made]
     clean = [source for source in sources if source.weight == 1]
+    with _keeping(network, shop.recipe.finishing_share):
+        fit(network, clean, Schedule(1, 1.5e-3, 64, sense_weight=0.1), on_step=shop.on_step)
+
+
+def retune_heads(shop: Workshop, network: LSTMNetwork, made: list[Examples]) -> None:
+    """Teaches the heads alone to split the close pairs, which the cleanest sets merge."""
+    log.info("retuning the heads")
+    _, by_lstms, negations, _ = made
+    sources = [source for source in shop.corpus.labelled if source.weight == 1]
+    sources += [lessons.only_mourning(by_lstms), negations]
+    sources += lessons.close_pairs(shop.corpus.labelled)
+    network.requires_grad_(False)
+    for head in (network.polarity_head, network.emotion_head):
+        head.requires_grad_(True)
+    with _keeping(network, 0.5):
+        fit(network, sources, Schedule(2, 3e-3, 256), on_step=shop.on_step)
+
+
+@contextmanager
+def _keeping(network: LSTMNetwork, share: float) -> Iterator[None]:
+    """Keeps only this share of the change that is made to the weights inside."""
     before = [parameter.detach().clone() for parameter in network.parameters()]
-    fit(network, clean, Schedule(1, 1.5e-3, 64, sense_weight=0.1), on_step=shop.on_step)
+    yield
     for parameter, earlier in zip(network.parameters(), before, strict=True):
-        parameter.data.lerp_(earlier, 1 - shop.recipe.finishing_share)
+        parameter.data.lerp_(earlier, 1 - share)
 
 
 def _balanced(examples: Examples) -> Examples:

@@ -50,6 +50,7 @@ class Recipe:
     schedule: Schedule
     # How much of the last pass's change to the weights is kept.
     finishing_share: float
+    retune_heads: bool = False
 
 
 _ONE_WAY = Shape(max_pool=True, dropout=0.3, word_dropout=0.05, input_dropout=0.2)
@@ -90,6 +91,7 @@ RECIPES = {
         lstm_teachers=((_BOTH_WAYS, False), (replace(_BOTH_WAYS, hidden=96), True)),
         schedule=Schedule(2, 4e-3),
         finishing_share=1,
+        retune_heads=True,
     ),
     "en": Recipe(
         network="watt-bie-lstm",

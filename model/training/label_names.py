@@ -25,7 +25,7 @@ _SYNONYMS = {
 }
 _MEANINGS = {word: label for label, words in _SYNONYMS.items() for word in [label, *words.split()]}
 # A file that never uses the second label has put those posts under the first.
-_ABSORBS = {"happy": "appreciated", "angry": "disgusted"}
+CLOSE_PAIRS = {"happy": "appreciated", "angry": "disgusted"}
 
 
 def standard_labels(words: Collection[str]) -> dict[str, str]:
@@ -44,7 +44,7 @@ def standard_labels(words: Collection[str]) -> dict[str, str]:
 def mood_sets(labels: Collection[str]) -> dict[str, MoodSet]:
     """The moods that each label stands for, given all the labels in its column."""
     covered = {label: {label} for label in LABELS if label in labels}
-    for label, absorbed in _ABSORBS.items():
+    for label, absorbed in CLOSE_PAIRS.items():
         if label in labels and absorbed not in labels:
             covered[label].add(absorbed)
     return {

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -39,11 +40,14 @@ def test_the_shell_can_complete_commands():
 @pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C"])
 def test_an_endless_output_ends_quietly(ending):
     command = [*MOODWIRE, "query", "SELECT number FROM system.numbers", "--format", "csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    # A background job ignores SIGINT, and would pass that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **pipes) as process:
         assert process.stdout.readline().strip() == b"number"
         if ending == "Ctrl-C":
             process.send_signal(signal.SIGINT)
-            process.stdout.read()
+            assert len(process.stdout.read(50_000_000)) < 50_000_000
         process.stdout.close()
         assert process.stderr.read() == b""
         assert process.wait() == (130 if ending == "Ctrl-C" else 141)

@@ -259,4 +259,5 @@ def test_divergence_and_a_test_file_with_one_class_are_refused(tmp_path):
     ):
         result = CliRunner().invoke(main, arguments)
         assert (result.exit_code, cause in result.stderr) == (1, True)
+        assert ("training watt-bie-lstm on 40 posts" in result.stderr) == (cause == "diverged")
     assert not (tmp_path / "m" / files.MANIFEST).exists()

@@ -3,6 +3,8 @@
 import os
 import signal
 
+import torch
+
 import moodwire.model
 from moodwire.cli.main import main
 from moodwire.store.engines.server import ServerEngine
@@ -11,6 +13,8 @@ from moodwire.stream.kafka.app import BlockConsumer
 from moodwire.stream.kafka.processor import Processor
 from moodwire.stream.pipeline import Pipeline
 
+# A process that has used OpenMP's threads hangs when it uses them again after a fork.
+torch.set_num_threads(1)
 _SCORER = moodwire.model.Scorer(device="cpu")
 _SCORER.score(["What a lovely morning 😊", "今天很开心[哈哈]"])
 
