@@ -43,6 +43,8 @@ def command(
     Example:
       moodwire report --dataset wuhan --split 2020-01-20 --out wuhan.html
     """
+    from functools import partial
+
     from moodwire.dashboard.i18n import language
     from moodwire.dashboard.report import report
     from moodwire.dashboard.view import View
@@ -52,7 +54,7 @@ def command(
     from moodwire.store.queries.tallies import DEFAULT_METHOD
     from moodwire.store.upkeep import require_dataset
 
-    language.set(labels)
+    click.get_current_context().call_on_close(partial(language.reset, language.set(labels)))
     topics = (topic,) if topic else ()
     with Store(location) as store:
         require_dataset(store, dataset)

@@ -1,3 +1,4 @@
+import sys
 from uuid import uuid4
 
 import pytest
@@ -22,6 +23,12 @@ settings.load_profile("seeded")
 def _no_store_or_broker_from_the_shell(monkeypatch, tmp_path):
     monkeypatch.delenv("MOODWIRE_KAFKA", raising=False)
     monkeypatch.setenv("MOODWIRE_STORE", str(tmp_path / "default-store"))
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_main_module(monkeypatch):
+    """Streamlit puts a page in its place, which every later child process would then run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture(scope="session")
