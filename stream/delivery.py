@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from moodwire.store.writer import Reject
-from moodwire.stream.batching import micro_batches
+from moodwire.stream.batching import BATCH_SIZE, micro_batches
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Item, Post
 
@@ -24,20 +24,21 @@ class Sink(Protocol):
 
 
 class FlushTimer:
-    """Flushes often enough for a live chart, and never for more than a tenth of the time."""
+    """Flushes often enough for a live chart, without holding up a backlog."""
 
     def __init__(self) -> None:
-        self._due_at = 0.0
+        self._ended_at = self._took = 0.0
 
-    @property
-    def due(self) -> bool:
-        return time.monotonic() >= self._due_at
+    def due(self, *, backlog: bool) -> bool:
+        """Flushing may take a twentieth of the time while posts are waiting, and else a third."""
+        pause = max(MIN_FLUSH_SECONDS, (19 if backlog else 2) * self._took)
+        return time.monotonic() >= self._ended_at + pause
 
     def flush(self, sink: Sink) -> None:
         started = time.monotonic()
         sink.flush()
-        ended = time.monotonic()
-        self._due_at = ended + max(MIN_FLUSH_SECONDS, 9 * (ended - started))
+        self._ended_at = time.monotonic()
+        self._took = self._ended_at - started
 
 
 @dataclass
@@ -86,7 +87,7 @@ def deliver(
             sink.send(batch)
             summary.add(batch)
             unflushed = True
-        if unflushed and timer.due:
+        if unflushed and timer.due(backlog=len(batch) == BATCH_SIZE):
             timer.flush(sink)
             on_flush(summary)
             unflushed = False

@@ -32,6 +32,14 @@ _GIVE_UP_SECONDS = 300
 log = logging.getLogger(__name__)
 
 
+def is_full(block: list[Message]) -> bool:
+    return len(block) >= BATCH_SIZE or _size(block) >= _BLOCK_BYTES
+
+
+def _size(block: list[Message]) -> int:
+    return sum(len(message.value or b"") for message in block)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         app = cast(BlockApp, self.app)
@@ -54,11 +62,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def next_block(self) -> list[Message]:
         block: list[Message] = []
-        size, closes_at = 0, time.monotonic() + BATCH_SECONDS
-        while size < _BLOCK_BYTES and len(block) < BATCH_SIZE:
-            wait = closes_at - time.monotonic()
-            if wait <= 0:
-                break
+        closes_at = time.monotonic() + BATCH_SECONDS
+        while not is_full(block) and (wait := closes_at - time.monotonic()) > 0:
+            size = _size(block)
             # As many as should fill the block, going by their size so far.
             count = (_BLOCK_BYTES - size) * len(block) // size + 1 if size else 4
             fetched = await self._ensure_consumer().getmany(
@@ -66,7 +72,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
             )
             for messages in fetched.values():
                 block += messages
-                size += sum(len(message.value or b"") for message in messages)
         return block
 
     async def commit_position(self) -> None:

@@ -18,7 +18,7 @@ from faust import StreamT
 from moodwire.store.errors import StoreUnavailableError
 from moodwire.stream.delivery import FlushTimer
 from moodwire.stream.errors import StreamError
-from moodwire.stream.kafka.app import BlockApp, Message
+from moodwire.stream.kafka.app import BlockApp, Message, is_full
 from moodwire.stream.kafka.broker import BrokerUnavailableError
 from moodwire.stream.kafka.lag import LagWatch
 from moodwire.stream.kafka.metrics import Metrics
@@ -103,7 +103,7 @@ class Worker:
             stopping = self._stopping.is_set()
             ending = stopping or (self._drain and not block)
             idle = time.monotonic() - acked_at > _IDLE_ACK_SECONDS
-            if ending or (self._timer.due and (unacked or idle)):
+            if ending or (self._timer.due(backlog=is_full(block)) and (unacked or idle)):
                 await asyncio.to_thread(self._persist, self._timer.flush, self._processor)
                 with self._metrics.stage("ack"):
                     await self._app.blocks.ack_blocks()
