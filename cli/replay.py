@@ -80,7 +80,7 @@ def command(
     # Sorting reads every byte first, so with --speed only posts tell of progress.
     size = None if speed else dump.size
     dataset = chosen.dataset or DEFAULT_DATASET
-    with destination(kafka, location, dataset, chosen.timezone, model, device) as target:
+    with destination(kafka, location, dataset, chosen.timezone, model, device, size) as target:
         bar = tqdm(total=size, unit="B" if size else " posts", unit_scale=True, disable=None)
 
         def advance(summary: Summary) -> None:

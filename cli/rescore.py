@@ -19,16 +19,21 @@ def command(dataset: str, model: Path | None, device: str, location: str | None)
     Example:
       moodwire rescore --dataset wuhan --model my-model
     """
+    from contextlib import closing
+
     from tqdm import tqdm
 
-    from moodwire.model import Scorer
-    from moodwire.model.pool import spare_cores
+    from moodwire.model.helpers import Helpers, command_scorer
     from moodwire.store import Store
     from moodwire.stream.rescore import rescore
 
-    scorer = Scorer(model, device)
-    with Store(location) as store, tqdm(unit=" posts", disable=None, leave=False) as bar:
+    scorer = command_scorer(model, device)
+    with (
+        Store(location) as store,
+        closing(Helpers(model, device)) as helpers,
+        tqdm(unit=" posts", disable=None, leave=False) as bar,
+    ):
         count = rescore(
-            store, dataset, scorer, lambda done: bar.update(done.posts - bar.n), spare_cores(scorer)
+            store, dataset, scorer, lambda done: bar.update(done.posts - bar.n), helpers
         )
     click.echo(f"Scored {count:,} posts of {dataset} again.", err=True)

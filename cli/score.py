@@ -33,6 +33,8 @@ def command(file: str, lang: str | None, model: Path | None, device: str, **read
 
     import orjson
 
+    from moodwire.model.helpers import Helpers, command_scorer
+    from moodwire.model.pool import ScoringPool
     from moodwire.model.scores import Score
     from moodwire.stream.batching import micro_batches
     from moodwire.stream.errors import StreamError
@@ -43,15 +45,11 @@ def command(file: str, lang: str | None, model: Path | None, device: str, **read
     texts = read_texts(file, ReadOptions(**reading))
     # A mistake in a file shows before the slow import. A pipe's writer may be waiting for us.
     first = [] if file == "-" else list(islice(texts, 1))
-
-    from moodwire.model import Scorer
-    from moodwire.model.pool import ScoringPool, spare_cores
-
-    scorer, output = Scorer(model, device), sys.stdout.buffer
-    unscored = dict.fromkeys(Score.__annotations__)
+    size = Path(file).stat().st_size if Path(file).is_file() else None
+    output, unscored = sys.stdout.buffer, dict.fromkeys(Score.__annotations__)
     total, rejected, example = 0, 0, ""
-    pool: ScoringPool[tuple[Any, Any]] = ScoringPool(scorer, spare_cores(scorer))
-    with closing(pool):
+    with closing(Helpers(model, device, size)) as helpers:
+        pool: ScoringPool[tuple[Any, Any]] = ScoringPool(command_scorer(model, device), helpers)
         # The empty batch at the end, like one from a quiet pipe, asks for all that is under way.
         for batch in chain(micro_batches(chain(first, texts)), [[]]):
             if batch:

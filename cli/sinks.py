@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import click
 
+from moodwire.model.helpers import Helpers, command_scorer
 from moodwire.store import Store
 from moodwire.store.datasets import dataset_zone
 from moodwire.store.errors import StoreError
@@ -34,6 +35,7 @@ def destination(
     zone: str | None,
     model: Path | None,
     device: str,
+    input_bytes: int | None = None,
 ) -> Iterator[Destination]:
     if kafka:
         if model:
@@ -52,13 +54,13 @@ def destination(
                 f"dataset {dataset!r} counts its days in {fixed}, fixed at its first write, not in "
                 f"{zone}; leave out --timezone, or choose another --dataset"
             )
-        from moodwire.model import Scorer
-        from moodwire.model.pool import spare_cores
-        from moodwire.stream.pipeline import Pipeline
+        with closing(Helpers(model, device, input_bytes)) as helpers:
+            scorer = command_scorer(model, device)
 
-        scorer = Scorer(model, device)
-        with closing(Pipeline(store, scorer, dataset, spare_cores(scorer))) as pipeline:
-            yield Destination(pipeline, store.name, dataset, store)
+            from moodwire.stream.pipeline import Pipeline
+
+            with closing(Pipeline(store, scorer, dataset, helpers)) as pipeline:
+                yield Destination(pipeline, store.name, dataset, store)
 
 
 def summary_lines(summary: Summary, target: Destination) -> Iterator[str]:

@@ -58,7 +58,8 @@ def command(
     from moodwire.store import Store
     from moodwire.stream.kafka.broker import Broker
     from moodwire.stream.kafka.logs import log_as_json
-    from moodwire.stream.kafka.metrics import Metrics, served
+    from moodwire.stream.kafka.metrics import Metrics
+    from moodwire.stream.kafka.metrics_server import served
     from moodwire.stream.kafka.settings import Settings
 
     settings, metrics = Settings(kafka), Metrics(stuck_after)
@@ -70,12 +71,12 @@ def command(
         Store(location) as store,
     ):
         # Last, so that a wrong address is reported before PyTorch loads.
-        from moodwire.model import Scorer
-        from moodwire.model.pool import tune_process
+        from moodwire.model.helpers import command_scorer
+
+        scorer = command_scorer(model, device)
+
         from moodwire.stream.kafka.processor import Processor
         from moodwire.stream.kafka.worker import Worker
 
-        scorer = Scorer(model, device)
-        tune_process(scorer)
         processor = Processor(settings, store, scorer, metrics)
         Worker(settings, processor, metrics, drain=drain).run(session_timeout)

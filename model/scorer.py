@@ -1,6 +1,8 @@
 """Texts in, scores out."""
 
-from collections.abc import Iterable, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -58,7 +60,8 @@ class Scorer:
         remaining = (text if isinstance(text, str) else "" for text in texts)
         scores: list[Score] = []
         while chunk := list(islice(remaining, _CHUNK)):
-            scores += self.score_columns(chunk, lang).rows()
+            with _collector_paused():
+                scores += self.score_columns(chunk, lang).rows()
         return scores
 
     def score_columns(
@@ -116,6 +119,19 @@ def read_posts(network: Network, posts: Sequence[Parsed]) -> tuple[Floats, Indic
     usages = np.zeros(len(posts), np.int64)
     usages[with_emoji] = usage.emoji_usage(words_lean, emoji_lean)
     return whole, usages
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Scoring makes many objects and no cycles, and collections would walk PyTorch's too."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def choose_device(name: str) -> torch.device:

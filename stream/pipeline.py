@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from moodwire.model import Scorer
+from moodwire.model.helpers import Helpers
 from moodwire.model.labels import LANGUAGES
 from moodwire.model.pool import ScoringPool
 from moodwire.store import Store
@@ -17,7 +18,11 @@ class Pipeline:
     """A `delivery.Sink`. Posts that name no dataset, and all rejects, go to `dataset`."""
 
     def __init__(
-        self, store: Store, scorer: Scorer, dataset: str = DEFAULT_DATASET, helpers: int = 0
+        self,
+        store: Store,
+        scorer: Scorer,
+        dataset: str = DEFAULT_DATASET,
+        helpers: Helpers | None = None,
     ) -> None:
         self._alerts = AlertWatcher(store)
         self._writer = Writer(store)
@@ -55,7 +60,6 @@ class Pipeline:
 
     def close(self) -> None:
         """What has not been flushed may be left out."""
-        self._pool.close()
         try:
             self._writer.close()
         finally:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from moodwire.model import Scorer
+from moodwire.model.helpers import Helpers
 from moodwire.store import Store
 from moodwire.store.datasets import generation
 from moodwire.store.stored_posts import stored_posts
@@ -18,7 +19,7 @@ def rescore(
     dataset: str,
     scorer: Scorer,
     on_flush: Callable[[Summary], None],
-    helpers: int = 0,
+    helpers: Helpers | None = None,
 ) -> int:
     """Returns the number of posts. Counts stay whole throughout; if interrupted, run it again."""
     require_dataset(store, dataset)

@@ -4,18 +4,31 @@ With fixed weights, embedding × input weights + bias is a constant for each tok
 into a table once, and a step becomes a row lookup plus `h @ U`.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from moodwire.model.moods import Floats, Indices
 from moodwire.model.networks.encoded import Ragged
+from moodwire.model.networks.integer_product import LANES, STATE_UNITS, TILE, multiply, packed
 from moodwire.model.networks.recurrence import Context, Recurrence
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
 f32 = np.float32
+# Of the gates i, f, g and o, all but g are sigmoids: (1 + tanh(x / 2)) / 2.
+_INTO_TANH = torch.tensor([0.5, 0.5, 1, 0.5])
+
+
+class _Direction(NamedTuple):
+    table: Floats
+    context_weights: Tensor
+    recurrent: NDArray[np.int16]
+    unit: f32
 
 
 class FoldedRecurrence(nn.Module):
@@ -26,50 +39,50 @@ class FoldedRecurrence(nn.Module):
         self.shape = source.shape
         self._directions = [self._fold(lstm, vectors) for lstm in source.directions]
 
-    def _fold(self, lstm: nn.Module, vectors: Tensor) -> tuple[Floats, Tensor, Floats]:
-        weights = dict(lstm.named_parameters())
-        inputs = weights["weight_ih_l0"].T
-        bias = weights["bias_ih_l0"] + weights["bias_hh_l0"]
-        table = torch.addmm(bias, vectors, inputs[: self.shape.embedding])
-        # Zero rows round the state up to the four values that the kernel takes at a time.
-        recurrent = nn.functional.pad(weights["weight_hh_l0"].T, (0, 0, 0, -self.shape.hidden % 4))
-        return table.numpy(), inputs[self.shape.embedding :], recurrent.contiguous().numpy()
+    def _fold(self, lstm: nn.Module, vectors: Tensor) -> _Direction:
+        # Cells without weights stay at zero, and round the gates up to whole tiles.
+        spare = -self.shape.hidden % (TILE // 4)
+
+        def by_gate(name: str) -> Tensor:
+            values = lstm.get_parameter(name).reshape(4, self.shape.hidden, -1)
+            values = nn.functional.pad(values * _INTO_TANH[:, None, None], (0, 0, 0, spare))
+            return values.flatten(0, 1).T
+
+        words, context = by_gate("weight_ih_l0").tensor_split([self.shape.embedding])
+        table = torch.addmm(by_gate("bias_ih_l0") + by_gate("bias_hh_l0"), vectors, words)
+        recurrent = nn.functional.pad(by_gate("weight_hh_l0"), (0, 0, 0, spare))
+        return _Direction(table.numpy(), context, *packed(recurrent.numpy()))
 
     def forward(self, table: nn.Module, tokens: Ragged, context: Context | None = None) -> Tensor:
-        count, hidden = len(tokens.lengths), self.shape.hidden
-        features = []
-        for reverse, (folded, context_inputs, recurrent) in enumerate(self._directions):
+        count, features = len(tokens.lengths), []
+        for reverse, (folded, context_weights, recurrent, unit) in enumerate(self._directions):
             if context is None:
-                extra, weights = np.empty((count, 0, 4 * hidden), f32), np.empty((0, 0), f32)
+                extra, weights = np.empty((count, 0, 0), f32), np.empty((0, 0), f32)
             else:
-                extra = (context.vectors @ context_inputs).numpy()
+                extra = (context.vectors @ context_weights).numpy()
                 weights = context.weights.contiguous().numpy()
-            pooled = np.empty((count, 2, hidden), f32)
-            _run(folded, recurrent, tokens.values, tokens.starts, tokens.lengths, extra, weights,
-                 bool(reverse), pooled)  # fmt: skip
-            features.append(pooled[:, : 1 + self.shape.max_pool].reshape(count, -1))
+            pooled = np.empty((count, 2, folded.shape[1] // 4), f32)
+            _run(folded, recurrent, unit, tokens.values, tokens.starts, tokens.lengths, extra,
+                 weights, bool(reverse), pooled)  # fmt: skip
+            kept = pooled[:, : 1 + self.shape.max_pool, : self.shape.hidden]
+            features.append(kept.reshape(count, -1))
         return torch.from_numpy(np.concatenate(features, axis=1))
 
 
 @_inlined
 def _tanh(x: f32) -> f32:
-    """Lambert's continued fraction, within 1e-5: unlike libm's, the compiler can vectorise it."""
-    x = min(max(x, f32(-6.29)), f32(6.29))
+    """Lambert's continued fraction, within 1e-4: unlike libm's, the compiler can vectorise it."""
+    x = min(max(x, f32(-4.97)), f32(4.97))
     s = x * x
-    above = f32(34459425) + s * (f32(4729725) + s * (f32(135135) + s * (f32(990) + s)))
-    below = f32(34459425) + s * (f32(16216200) + s * (f32(945945) + s * (f32(13860) + s * f32(45))))
-    return x * above / below
-
-
-@_inlined
-def _sigmoid(x: f32) -> f32:
-    return f32(0.5) + f32(0.5) * _tanh(f32(0.5) * x)
+    above = f32(135135) + s * (f32(17325) + s * (f32(378) + s))
+    return x * above / (f32(135135) + s * (f32(62370) + s * (f32(3150) + s * f32(28))))
 
 
 @_compiled
 def _run(
     table: Floats,
-    recurrent: Floats,
+    recurrent: NDArray[np.int16],
+    unit: f32,
     tokens: Indices,
     starts: Indices,
     lengths: Indices,
@@ -78,63 +91,48 @@ def _run(
     reverse: bool,
     pooled: Floats,
 ) -> None:
-    """Three posts go in step, so that each weight read from memory is used three times."""
-    depth, width = recurrent.shape
+    """Writes each post's last state and largest values to `pooled`."""
+    width = table.shape[1]
     hidden = width // 4
-    gates = np.zeros((3, width), f32)
-    state, cell, peak = (
-        np.zeros((3, depth), f32),
-        np.zeros((3, hidden), f32),
-        np.zeros((3, hidden), f32),
-    )
-    for first in range(0, len(lengths), 3):
-        group = min(3, len(lengths) - first)
-        state[:], cell[:], peak[:] = 0, 0, -1
+    sums, gates = np.zeros((LANES, width), np.int32), np.zeros((LANES, width), f32)
+    states = np.zeros((LANES, hidden), np.int16)
+    cells, peaks = np.zeros((LANES, hidden), f32), np.zeros((LANES, hidden), f32)
+    for first in range(0, len(lengths), LANES):
+        group = min(LANES, len(lengths) - first)
+        sums[:], cells[:], peaks[:] = 0, 0, -STATE_UNITS
         for step in range(lengths[first : first + group].max()):
+            if step:
+                multiply(states, recurrent, sums)
             for lane in range(group):
                 post = first + lane
                 if step < lengths[post]:
                     position = starts[post] + (lengths[post] - 1 - step if reverse else step)
                     token = tokens[position]
                     for j in range(width):
-                        gates[lane, j] = table[token, j]
+                        gates[lane, j] = table[token, j] + unit * f32(sums[lane, j])
                     for part in range(extra.shape[1]):
                         weight = weights[position, part]
                         for j in range(width):
                             gates[lane, j] += weight * extra[post, part, j]
-            if step:
-                _add_product(gates[0], gates[1], gates[2], state, recurrent)
             for lane in range(group):
                 if step < lengths[first + lane]:
-                    _update(gates[lane], cell[lane], state[lane], peak[lane])
+                    _update(gates[lane], cells[lane], states[lane], peaks[lane])
         for lane in range(group):
             for j in range(hidden):
-                pooled[first + lane, 0, j] = state[lane, j]
-                pooled[first + lane, 1, j] = peak[lane, j]
+                pooled[first + lane, 0, j] = f32(states[lane, j]) / f32(STATE_UNITS)
+                pooled[first + lane, 1, j] = peaks[lane, j] / f32(STATE_UNITS)
 
 
 @_inlined
-def _add_product(a: Floats, b: Floats, c: Floats, state: Floats, recurrent: Floats) -> None:
-    """[a, b, c] += state @ recurrent."""
-    for k in range(0, len(recurrent), 4):
-        a0, a1, a2, a3 = state[0, k], state[0, k + 1], state[0, k + 2], state[0, k + 3]
-        b0, b1, b2, b3 = state[1, k], state[1, k + 1], state[1, k + 2], state[1, k + 3]
-        c0, c1, c2, c3 = state[2, k], state[2, k + 1], state[2, k + 2], state[2, k + 3]
-        for j in range(len(a)):
-            u0, u1 = recurrent[k, j], recurrent[k + 1, j]
-            u2, u3 = recurrent[k + 2, j], recurrent[k + 3, j]
-            a[j] = a[j] + a0 * u0 + a1 * u1 + a2 * u2 + a3 * u3
-            b[j] = b[j] + b0 * u0 + b1 * u1 + b2 * u2 + b3 * u3
-            c[j] = c[j] + c0 * u0 + c1 * u1 + c2 * u2 + c3 * u3
-
-
-@_inlined
-def _update(gates: Floats, cell: Floats, state: Floats, peak: Floats) -> None:
-    size = len(cell)
+def _update(gates: Floats, cell: Floats, state: NDArray[np.int16], peak: Floats) -> None:
+    size, one, half = len(cell), f32(1), f32(0.5)
+    for j in range(len(gates)):
+        gates[j] = _tanh(gates[j])
     admit, forget = gates[:size], gates[size : 2 * size]
     candidate, output = gates[2 * size : 3 * size], gates[3 * size :]
     for j in range(size):
-        cell[j] = _sigmoid(forget[j]) * cell[j] + _sigmoid(admit[j]) * _tanh(candidate[j])
+        cell[j] = half * ((one + forget[j]) * cell[j] + (one + admit[j]) * candidate[j])
     for j in range(size):
-        state[j] = _sigmoid(output[j]) * _tanh(cell[j])
-        peak[j] = max(peak[j], state[j])
+        units = np.rint(f32(STATE_UNITS / 2) * (one + output[j]) * _tanh(cell[j]))
+        state[j] = np.int32(units)
+        peak[j] = max(peak[j], units)

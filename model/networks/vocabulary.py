@@ -1,10 +1,12 @@
 """Gives each word, emoji and emoji sense its row in a network's table."""
 
 import re
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from operator import itemgetter
 from pathlib import Path
+from struct import Struct
 from typing import Self
 
 import numpy as np
@@ -24,20 +26,20 @@ MAX_WORDS = 128
 MAX_EMOJIS = 8
 
 _MEMO_SIZE = 200_000
-_ID_BYTES = array("i").itemsize
+_ID = Struct("i")
 _DOUBLED = re.compile(r"(.)\1")
 
 
 class _Memo(dict[str, bytes]):
-    """Packed ids by chunk. A hit is one lookup in C, several times faster than `lru_cache`."""
+    """Packed ids by text. A hit is one lookup in C, several times faster than `lru_cache`."""
 
-    def __init__(self, find: Callable[[str], list[int]]) -> None:
+    def __init__(self, find: Callable[[str], bytes]) -> None:
         self._find = find
 
-    def __missing__(self, chunk: str) -> bytes:
+    def __missing__(self, text: str) -> bytes:
         if len(self) >= _MEMO_SIZE:
             self.clear()
-        ids = self[chunk] = array("i", self._find(chunk)).tobytes()
+        ids = self[text] = self._find(text)
         return ids
 
 
@@ -47,8 +49,13 @@ class Vocabulary:
         self.entries = list(entries)
         self.tokenizer = TOKENIZERS[lang]
         self._rows = {entry: row for row, entry in enumerate(entries)}
-        self._words = _Memo(self._chunk_ids)
-        self._emojis = _Memo(self.emoji_ids)
+        tokens, split = (
+            _Memo(lambda token: _pack(self.token_ids(token))),
+            self.tokenizer.split_chunk,
+        )
+        tokens.update(zip(entries, map(_ID.pack, count()), strict=False))
+        self._words = _Memo(lambda chunk: b"".join(map(tokens.__getitem__, split(chunk))))
+        self._emojis = _Memo(lambda emoji: _pack(self.emoji_ids(emoji)))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -96,7 +103,7 @@ class Vocabulary:
     def encode(self, posts: Sequence[Parsed]) -> Encoded:
         """Every post opens with START, so that one without words is still a sequence."""
         chunks, word_ids = self.tokenizer.chunks, self._words.__getitem__
-        start, limit = array("i", [START]).tobytes(), MAX_WORDS * _ID_BYTES
+        start, limit = _ID.pack(START), MAX_WORDS * _ID.size
         words = [start + b"".join(map(word_ids, chunks(post.words)))[:limit] for post in posts]
         emojis = [self._distinct_emojis(post.emojis) if post.emojis else b"" for post in posts]
         return Encoded(_unpack(words), _unpack(emojis))
@@ -106,23 +113,27 @@ class Vocabulary:
             return [self._rows[token]]
         if self.lang == "zh" and not token.isascii():
             return [self._rows.get(character, UNKNOWN) for character in token]
-        respellings = (token.removesuffix("'s"), token.replace("'", ""), _DOUBLED.sub(r"\1", token))
-        return [next((self._rows[form] for form in respellings if form in self._rows), UNKNOWN)]
+        undoubled = _DOUBLED.sub(itemgetter(1), token)
+        for form in (token.removesuffix("'s"), token.replace("'", ""), undoubled):
+            if form in self._rows:
+                return [self._rows[form]]
+        return [UNKNOWN]
 
     def emoji_ids(self, emoji: str) -> list[int]:
         """An unseen sequence counts as its first emoji; an unseen emoji counts for nothing."""
         entries = (EMOJI_MARKS[0] + form for form in (plain_form(emoji), emoji[0]))
         return [self._rows[entry] for entry in entries if entry in self._rows][:1]
 
-    def _chunk_ids(self, chunk: str) -> list[int]:
-        return [row for token in self.tokenizer.split_chunk(chunk) for row in self.token_ids(token)]
-
     def _distinct_emojis(self, emojis: list[str]) -> bytes:
         return b"".join(dict.fromkeys(map(self._emojis.__getitem__, emojis)))[
-            : MAX_EMOJIS * _ID_BYTES
+            : MAX_EMOJIS * _ID.size
         ]
 
 
+def _pack(ids: list[int]) -> bytes:
+    return b"".join(map(_ID.pack, ids))
+
+
 def _unpack(rows: list[bytes]) -> Ragged:
-    lengths: Indices = np.fromiter(map(len, rows), np.int64, len(rows)) // _ID_BYTES
+    lengths: Indices = np.fromiter(map(len, rows), np.int64, len(rows)) // _ID.size
     return Ragged(np.frombuffer(b"".join(rows), np.intc).astype(np.int64), lengths)

@@ -1,9 +1,11 @@
+import numba
 import numpy as np
 import pytest
 import torch
 
 from moodwire.model import files
 from moodwire.model.networks import NETWORKS, network_class
+from moodwire.model.networks.integer_product import LANES, STATE_UNITS, multiply, packed
 from moodwire.model.networks.recurrence import Shape
 from moodwire.model.networks.vocabulary import Vocabulary
 from moodwire.model.text.parse import parse
@@ -95,4 +97,15 @@ def test_padding_folding_and_saving_leave_scores_alone(kind, tmp_path):
     loaded = files.save(network, tmp_path).load()
     np.testing.assert_allclose(loaded.predict(loaded.encode(POSTS)), alone, atol=2e-3)
     network.freeze(torch.device("cpu"))
-    np.testing.assert_allclose(network.predict(network.encode(POSTS)), alone, atol=1e-5)
+    np.testing.assert_allclose(network.predict(network.encode(POSTS)), alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("spread", [0, 0.01, 1, 50])
+def test_the_integer_product_is_close_and_cannot_overflow(spread):
+    weights = abs(np.random.default_rng(0).normal(0, spread, (64, 32))).astype(np.float32)
+    states = np.full((LANES, 64), STATE_UNITS, np.int16)
+    states[1], states[2, ::2], states[3, 5:] = -STATE_UNITS, 17, 0
+    tiles, unit = packed(weights)
+    sums = np.empty((LANES, 32), np.int32)
+    numba.njit(lambda a, b, c: multiply(a, b, c))(states, tiles, sums)
+    np.testing.assert_allclose(sums * unit, states / STATE_UNITS @ weights, atol=spread * 2e-3)

@@ -6,16 +6,17 @@ import pytest
 from support.storing import TEXTS
 
 from moodwire.model import pool as pooling
+from moodwire.model.helpers import LARGE_BYTES, Helpers
 
 
 def test_helpers_share_the_work_in_order_and_a_dead_one_loses_nothing(scorer, monkeypatch):
-    monkeypatch.setattr(pooling, "POSTS_BEFORE_HELPERS", 0)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1}, raising=False)
     monkeypatch.setattr(pooling, "MIN_SHARED_BATCH", 1)
     expected, own, found = scorer.score_columns(TEXTS), [], []
     score_here = scorer.score_columns
     monkeypatch.setattr(scorer, "score_columns", lambda *job: own.append(1) or score_here(*job))
-    with closing(pooling.ScoringPool(scorer, helpers=1)) as pool:
-        sent = 0
+    with closing(Helpers(None, "cpu", LARGE_BYTES)) as helpers:
+        pool, sent = pooling.ScoringPool(scorer, helpers), 0
         while sent - len(own) < 4:
             assert sent < 3000, "the helper never took a batch"
             pool.put(sent, TEXTS)
