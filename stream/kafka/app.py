@@ -55,6 +55,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             max_partition_fetch_bytes=_PREFETCH_BYTES,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // 10,
+            # Joining the group may take a whole session, if a member has died.
+            request_timeout_ms=session_ms + 25_000,
             max_poll_interval_ms=_GIVE_UP_SECONDS * 1000,
             # So that partitions added to the topic are soon noticed.
             metadata_max_age_ms=30_000,
@@ -124,6 +126,8 @@ class BlockApp(faust.App):
             broker=[f"kafka://{server}" for server in settings.connection["bootstrap_servers"]],
             broker_session_timeout=session_seconds,
             datadir=scratch,
+            # Or other programs' variables, such as BROKER_URL and APP_VERSION, would win.
+            env={},
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,

@@ -1,21 +1,13 @@
 """Questions and orders for the broker itself: topics, offsets and the group."""
 
-import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, errors
 
-from moodwire.stream.errors import StreamError
+from moodwire.stream.kafka.clients import CONNECT_SECONDS, connect, explained
 from moodwire.stream.kafka.settings import Settings
-
-CONNECT_SECONDS = 8
-
-
-class BrokerUnavailableError(StreamError):
-    """Kafka did not answer in time. Trying again is safe."""
 
 
 class Backlog(NamedTuple):
@@ -38,13 +30,7 @@ class Backlog(NamedTuple):
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        with explained(settings):
-            self._admin = KafkaAdminClient(
-                **settings.connection,
-                bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
-                request_timeout_ms=15_000,
-                reconnect_backoff_max_ms=1000,
-            )
+        self._admin = connect(KafkaAdminClient, settings, request_timeout_ms=15_000)
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +51,7 @@ class Broker:
             settings.dead_letter_topic: (1, -1),
         }
         with explained(settings):
-            for topic in wanted.keys() - self._admin.list_topics():
+            for topic in wanted.keys() - {p.topic for p in _patiently(self._partitions)}:
                 partitions, kept = wanted[topic]
                 layout = {"num_partitions": partitions, "configs": {"retention.ms": str(kept)}}
                 try:
@@ -78,14 +64,8 @@ class Broker:
         """Both topics' partitions, or none before they are created."""
         settings, admin = self._settings, self._admin
         with explained(settings):
-            topics = {settings.posts_topic, settings.dead_letter_topic} & {*admin.list_topics()}
-            if not topics:
+            if not (partitions := _patiently(self._partitions)):
                 return {}
-            partitions = [
-                TopicPartition(topic["name"], partition["partition_index"])
-                for topic in admin.describe_topics(list(topics))
-                for partition in topic["partitions"]
-            ]
             # Before the ends: a worker sends its dead letters and then commits, so none is missed.
             committed = _patiently(lambda: admin.list_group_offsets(settings.group))[settings.group]
             starts, ends = (
@@ -115,6 +95,19 @@ class Broker:
             "dead_letters": sum(backlog.end - backlog.start for backlog in letters),
         }
 
+    def _partitions(self) -> list[TopicPartition]:
+        """Asks by name: a list of all topics is long, and omits those that we may not see."""
+        settings, partitions = self._settings, []
+        for topic in self._admin.describe_topics(
+            [settings.posts_topic, settings.dead_letter_topic]
+        ):
+            fault = errors.for_code(topic["error_code"])
+            if fault not in (errors.NoError, errors.UnknownTopicOrPartitionError):
+                raise fault(topic["name"])
+            for partition in topic["partitions"]:
+                partitions.append(TopicPartition(topic["name"], partition["partition_index"]))
+        return partitions
+
 
 def _patiently(ask: Callable[[], Any]) -> Any:
     """A broker that has just started, or has never seen a group, needs a moment to find it."""
@@ -126,48 +119,3 @@ def _patiently(ask: Callable[[], Any]) -> Any:
             if not error.retriable or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
-
-
-def _is_timeout(error: BaseException) -> bool:
-    return isinstance(error, errors.KafkaTimeoutError)
-
-
-class _LastComplaint(logging.Handler):
-    """kafka-python raises a bare timeout for any failed connection, and only logs the cause."""
-
-    cause: BaseException | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, BaseException) and not _is_timeout(argument):
-                self.cause = argument
-
-
-@contextmanager
-def explained(settings: Settings) -> Iterator[None]:
-    """Turns kafka-python's failures into a message with the cause and the remedy."""
-    log, complaint = logging.getLogger("kafka"), _LastComplaint(logging.WARNING)
-    log.addHandler(complaint)
-    try:
-        yield
-    except errors.KafkaError as error:
-        cause = complaint.cause if _is_timeout(error) and complaint.cause else error
-        where = f"Kafka at {settings.address}"
-        if isinstance(cause, errors.SaslAuthenticationFailedError):
-            raise StreamError(
-                f"{where} refused the login; check MOODWIRE_KAFKA_USER, _PASSWORD and _MECHANISM"
-            ) from None
-        if not error.retriable:
-            raise StreamError(f"{where} refused a request: {cause}") from None
-        # A broker hangs up on a wrong login, and kafka-python may lose its last words.
-        login = (
-            "that MOODWIRE_KAFKA_USER and _PASSWORD are right"
-            if "sasl_mechanism" in settings.connection
-            else "if it uses TLS or a login, the MOODWIRE_KAFKA_* variables"
-        )
-        raise BrokerUnavailableError(
-            f"cannot reach {where} ({cause}); check that it is running, that --kafka names it, "
-            f"and {login}"
-        ) from None
-    finally:
-        log.removeHandler(complaint)

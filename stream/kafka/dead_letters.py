@@ -15,7 +15,7 @@ from moodwire.store.engines.base import Result
 from moodwire.stream import wire
 from moodwire.stream.delivery import Sink, deliver
 from moodwire.stream.errors import BadPostError, StreamError
-from moodwire.stream.kafka.broker import CONNECT_SECONDS, explained
+from moodwire.stream.kafka.clients import connect, explained
 from moodwire.stream.kafka.letters import DeadLetter
 from moodwire.stream.kafka.settings import Settings
 from moodwire.stream.post import Item
@@ -27,17 +27,10 @@ _SHOWN_IN_BRIEF = 100
 def read_letters(settings: Settings) -> Iterator[DeadLetter]:
     """Those on the topic now, oldest first. One that a crash sent twice appears once."""
     topic, seen = settings.dead_letter_topic, set[int]()
-    with (
-        explained(settings),
-        closing(
-            KafkaConsumer(
-                **settings.connection,
-                bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
-                allow_auto_create_topics=False,
-                auto_offset_reset="earliest",
-            )
-        ) as consumer,
-    ):
+    consumer = connect(
+        KafkaConsumer, settings, allow_auto_create_topics=False, auto_offset_reset="earliest"
+    )
+    with explained(settings), closing(consumer):
         numbers = consumer.partitions_for_topic(topic) if topic in consumer.topics() else ()
         for partition in [TopicPartition(topic, number) for number in sorted(numbers)]:
             consumer.assign([partition])

@@ -1,24 +1,13 @@
-"""A worker's Prometheus metrics and its health, and the server that shows them."""
+"""A worker's Prometheus metrics and its health."""
 
-import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from http import HTTPStatus
-from http.server import ThreadingHTTPServer
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from kafka import TopicPartition
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    MetricsHandler,
-    ProcessCollector,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from moodwire.stream.errors import StreamError
 from moodwire.stream.kafka.broker import Backlog
 
 
@@ -74,36 +63,3 @@ class Metrics:
         self._lag.clear()
         for (topic, partition), backlog in backlogs.items():
             self._lag.labels(topic, partition).set(backlog.waiting)
-
-
-@contextmanager
-def served(metrics: Metrics, host: str, port: int) -> Iterator[None]:
-    """Answers /health and /metrics from threads of its own, even while the worker hangs."""
-
-    class Handler(MetricsHandler):
-        registry = metrics.registry
-        timeout = 10
-
-        def do_GET(self) -> None:  # noqa: N802
-            if self.path != "/health":
-                return super().do_GET()
-            stuck = metrics.stuck
-            self.send_response(HTTPStatus.SERVICE_UNAVAILABLE if stuck else HTTPStatus.OK)
-            self.send_header("Content-Type", "text/plain")
-            self.end_headers()
-            answer = f"no progress for {metrics.stalled_seconds:.0f} s\n" if stuck else "ok\n"
-            self.wfile.write(answer.encode())
-
-    try:
-        server = ThreadingHTTPServer((host, port), Handler)
-    except OSError as error:
-        raise StreamError(
-            f"cannot serve metrics on {host}:{port} ({error.strerror}); "
-            "choose another --metrics-port or --metrics-host"
-        ) from None
-    with server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield
-        finally:
-            server.shutdown()

@@ -10,7 +10,8 @@ from typing import Any
 from kafka import KafkaProducer
 from kafka.errors import KafkaTimeoutError
 
-from moodwire.stream.kafka.broker import CONNECT_SECONDS, Broker, explained
+from moodwire.stream.kafka.broker import Broker
+from moodwire.stream.kafka.clients import connect, explained
 from moodwire.stream.kafka.settings import Settings
 
 # How long a broker may be away before a send fails.
@@ -27,19 +28,17 @@ class Publisher:
         self.settings = settings
         with Broker(settings) as broker:
             broker.create_topics()
-        with explained(settings):
-            self._producer = KafkaProducer(
-                **settings.connection,
-                acks="all",
-                # A repeated message changes no count, so retries need no sequence numbers.
-                enable_idempotence=False,
-                compression_type="zstd",
-                allow_auto_create_topics=False,
-                bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
-                delivery_timeout_ms=DELIVERY_SECONDS * 1000,
-                request_timeout_ms=DELIVERY_SECONDS * 1000 // 4,
-                reconnect_backoff_max_ms=1000,
-            )
+        self._producer = connect(
+            KafkaProducer,
+            settings,
+            acks="all",
+            # A repeated message changes no count, so retries need no sequence numbers.
+            enable_idempotence=False,
+            compression_type="zstd",
+            allow_auto_create_topics=False,
+            delivery_timeout_ms=DELIVERY_SECONDS * 1000,
+            request_timeout_ms=DELIVERY_SECONDS * 1000 // 4,
+        )
         # Starts anywhere, so that many short runs also spread evenly.
         self._turns = count(random.randrange(1 << 16))
         self._in_flight: deque[tuple[Any, int]] = deque()
@@ -64,6 +63,8 @@ class Publisher:
 
     def close(self) -> None:
         """Gives up whatever `flush` has not confirmed."""
+        # `close` alone flushes first, and if that times out it leaves the sender running.
+        self._producer._sender.force_close()
         with suppress(KafkaTimeoutError):
             self._producer.close(timeout=1)
 

@@ -12,14 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 from faust import StreamT
 
 from moodwire.store.errors import StoreUnavailableError
 from moodwire.stream.delivery import FlushTimer
 from moodwire.stream.errors import StreamError
 from moodwire.stream.kafka.app import BlockApp, Message, is_full
-from moodwire.stream.kafka.broker import BrokerUnavailableError
+from moodwire.stream.kafka.clients import BrokerUnavailableError
 from moodwire.stream.kafka.lag import LagWatch
 from moodwire.stream.kafka.metrics import Metrics
 from moodwire.stream.kafka.processor import Processor
@@ -49,6 +49,11 @@ class Worker:
         try:
             with tempfile.TemporaryDirectory(prefix="moodwire-") as scratch:
                 asyncio.run(self._serve(session_seconds, Path(scratch)))
+        except InvalidSessionTimeoutError:
+            raise StreamError(
+                f"Kafka at {self._settings.address} refuses a --session-timeout of "
+                f"{session_seconds:g} s; its group.min.session.timeout.ms is 6 s unless changed"
+            ) from None
         except KafkaError as error:
             raise StreamError(
                 f"Kafka at {self._settings.address}: {error}. Nothing is lost; start the worker "

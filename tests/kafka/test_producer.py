@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from collections import Counter
 from contextlib import closing
 from datetime import date, datetime
@@ -7,7 +8,7 @@ from datetime import date, datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from support.services import free_port
 from support.storing import make_posts
 from support.workers import dead_letters, produce, status
@@ -15,7 +16,7 @@ from support.workers import dead_letters, produce, status
 from moodwire.store.writer import Reject
 from moodwire.stream import wire
 from moodwire.stream.errors import StreamError
-from moodwire.stream.kafka import broker, publisher
+from moodwire.stream.kafka import clients, publisher
 from moodwire.stream.kafka.broker import Broker
 from moodwire.stream.kafka.producer import MESSAGE_BYTES, KafkaSink
 from moodwire.stream.kafka.settings import Settings
@@ -92,10 +93,35 @@ def test_rejects_and_unsendable_posts_become_dead_letters(kafka):
     assert [post.id for post in items(kafka)] == ["ok"]
 
 
-def test_an_unreachable_broker_gives_the_cause_and_the_remedy(monkeypatch):
-    monkeypatch.setattr(broker, "CONNECT_SECONDS", 1)
+def test_an_unreachable_broker_gives_the_cause_and_the_remedy_and_leaves_no_thread(monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 1)
+    before = set(threading.enumerate())
     with pytest.raises(StreamError, match=r"cannot reach Kafka at 127\S+ \(.+\); check that"):
         KafkaSink(f"127.0.0.1:{free_port()}", "mine")
+    assert set(threading.enumerate()) <= before
+
+
+def test_closing_while_the_broker_is_away_ends_the_sender(kafka, kafka_service):
+    before, sender = set(threading.enumerate()), publisher.Publisher(Settings(kafka))
+    sender.send(sender.settings.posts_topic, b"first")
+    sender.flush()
+    threads = set(threading.enumerate()) - before
+    with kafka_service.frozen():
+        sender.send(sender.settings.posts_topic, b"second")
+        sender.close()
+        for thread in threads:
+            thread.join(10)
+        assert {thread.is_alive() for thread in threads} == {False}
+
+
+def test_a_partition_without_a_leader_counts_as_an_outage(kafka, monkeypatch):
+    async def no_leader(self, partitions):
+        return {-1: partitions}
+
+    produce(kafka, [])
+    monkeypatch.setattr(KafkaAdminClient, "_async_get_leader_for_partitions", no_leader)
+    with Broker(Settings(kafka)) as admin, pytest.raises(clients.BrokerUnavailableError):
+        admin.backlogs()
 
 
 def test_a_flush_fails_when_the_broker_stays_away(kafka, kafka_service, monkeypatch):

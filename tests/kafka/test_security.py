@@ -7,16 +7,23 @@ from urllib.parse import quote
 
 import pytest
 from kafka import KafkaAdminClient
-from kafka.admin import UserScramCredentialUpsertion
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ResourcePattern,
+    ResourceType,
+    UserScramCredentialUpsertion,
+)
 from support.needs import missing
 from support.services import Service, free_port
 from support.storing import make_posts
-from support.workers import POISON, dead_letters, invoke, produce, publish
+from support.workers import POISON, dead_letters, invoke, produce, publish, wait_until
 
 from moodwire.store import Store
 from moodwire.store.errors import StoreError, StoreUnavailableError
 from moodwire.stream.errors import StreamError
-from moodwire.stream.kafka import broker
+from moodwire.stream.kafka import clients
 from moodwire.stream.kafka.settings import Settings
 
 PASSWORD = "c0rrect/horse#battery"
@@ -44,6 +51,10 @@ def secure_kafka(keys, tmp_path_factory):
     service.folder.mkdir()
     (service.folder / "local.properties").write_text(f"""
 listener.security.protocol.map=CLIENT:SASL_SSL,BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
+super.users=User:ANONYMOUS
+group.min.session.timeout.ms=3000
 ssl.keystore.type=PEM
 ssl.keystore.location={keys}/both.pem
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
@@ -114,11 +125,31 @@ def test_posts_flow_over_tls_with_passwords_that_no_output_shows(
 )
 @pytest.mark.usefixtures("logged_in")
 def test_a_failed_kafka_login_names_its_cause(secure_kafka, variable, value, message, monkeypatch):
-    monkeypatch.setattr(broker, "CONNECT_SECONDS", 3)
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 3)
     monkeypatch.setenv(f"MOODWIRE_KAFKA_{variable}", value)
     with pytest.raises(StreamError, match=message) as refusal:
         produce(secure_kafka, [])
     assert "horse" not in str(refusal.value)
+
+
+@pytest.mark.usefixtures("logged_in")
+def test_status_names_a_topic_that_the_user_may_not_see(secure_kafka, monkeypatch):
+    monkeypatch.setenv("MOODWIRE_KAFKA_PREFIX", "hidden")
+    produce(secure_kafka, [])
+    topic = ResourcePattern(ResourceType.TOPIC, "hidden.posts")
+    with KafkaAdminClient(**Settings(secure_kafka).connection) as admin:
+        admin.create_acls(
+            [ACL("User:reader", "*", ACLOperation.ALL, ACLPermissionType.DENY, topic)]
+        )
+    refusal = wait_until(lambda: invoke("status", "--kafka", secure_kafka).stderr, "it is refused")
+    assert "TopicAuthorizationFailedError: hidden.posts" in refusal
+
+
+@pytest.mark.usefixtures("logged_in")
+def test_a_session_timeout_that_the_broker_refuses_is_named(secure_kafka, server_location, workers):
+    worker = workers.start(secure_kafka, server_location, "--session-timeout", 2)
+    assert worker.wait() == 1
+    assert "refuses a --session-timeout of 2 s" in worker.log
 
 
 def test_the_stores_password_may_come_from_a_variable(secure_clickhouse, monkeypatch):

@@ -35,7 +35,12 @@ def ids_of(posts):
     return sorted(post.id for post in posts)
 
 
-def test_a_dump_replayed_twice_through_kafka_is_counted_once(kafka, server_location, tmp_path):
+def test_a_dump_replayed_twice_through_kafka_is_counted_once(
+    kafka, server_location, tmp_path, monkeypatch
+):
+    # Other programs' variables, which Faust would take for its own.
+    monkeypatch.setenv("APP_VERSION", "1.2.3")
+    monkeypatch.setenv("BROKER_URL", "memory://")
     posts, dump, folder = make_posts(500), tmp_path / "dump.jsonl.gz", tmp_path / "work"
     dump.write_bytes(gzip.compress(b"\n".join(map(wire.encode, posts))))
     folder.mkdir()
