@@ -43,7 +43,7 @@ x-worker: &worker
 services:
   kafka:
     <<: *service
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.3.2
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -56,6 +57,11 @@ def test_every_service_is_checked_and_published_on_loopback_only(services):
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     assert all(services[name]["volumes"] for name in ("kafka", "clickhouse"))
     assert int(services["worker"]["stop_grace_period"].removesuffix("s")) > STOP_SECONDS
+
+
+def test_compose_runs_the_kafka_that_the_tests_run():
+    (version,) = re.findall(r"apache/kafka:(.*)", (ROOT / "deploy/compose.yaml").read_text())
+    assert f'KAFKA_VERSION = "{version}"' in (ROOT / "deploy/services").read_text()
 
 
 @pytest.mark.parametrize("name", ["worker", "gpu-worker", "dashboard"])

@@ -1,8 +1,10 @@
+import shutil
 import socket
 import subprocess
 
 import pytest
-from support.services import SERVICES
+from support.services import SERVICES, Service
+from support.storing import daily, make_posts, put
 
 from moodwire.store import Store
 
@@ -32,6 +34,22 @@ def test_a_stopped_server_comes_back_with_its_data_unless_its_port_is_taken(own_
     own_clickhouse.start()
     with Store(location) as store:
         assert store.column("SELECT dataset FROM datasets") == ["kept"]
+
+
+def test_a_copy_of_a_stopped_servers_data_is_a_backup(own_clickhouse, scorer, tmp_path):
+    with Store(own_clickhouse.address) as store:
+        put(store, scorer, make_posts(20))
+        before = daily(store)
+    own_clickhouse.stop()
+    backup, restored = tmp_path / "backup.tar.gz", Service("clickhouse", tmp_path / "restored")
+    subprocess.run(["tar", "-czf", backup, "-C", own_clickhouse.folder / "data", "."], check=True)
+    shutil.rmtree(own_clickhouse.folder)
+    (restored.folder / "data").mkdir(parents=True)
+    subprocess.run(["tar", "-xzf", backup, "-C", restored.folder / "data"], check=True)
+    with restored.running(), Store(restored.address) as store:
+        assert daily(store) == before != []
+        put(store, scorer, make_posts(25))
+        assert store.column("SELECT sum(posts) FROM daily_emotions") == [25]
 
 
 def test_a_server_that_fails_to_start_is_reported_with_its_log(own_clickhouse):
