@@ -8,10 +8,11 @@ import click
 
 from moodwire.cli import options
 from moodwire.cli.terminal import show
+from moodwire.stream.live import SOURCES
 
 
 @click.command("listen")
-@click.argument("source", type=click.Choice(["bluesky"]))
+@click.argument("name", type=click.Choice(list(SOURCES)))
 @click.option(
     "--match",
     "keywords",
@@ -32,27 +33,20 @@ from moodwire.cli.terminal import show
 )
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after N posts.")
 @click.option("--from-now", is_flag=True, help="Do not catch up from where the last run stopped.")
-@click.option(
-    "--url",
-    envvar="MOODWIRE_JETSTREAM",
-    show_envvar=True,
-    default="wss://jetstream.us-east.bsky.network",
-    show_default=True,
-    help="The Jetstream server. End it with /subscribe for protocol 1.",
-)
+@click.option("--url", metavar="URL", help="The server.  [default: the source's public one]")
 @options.kafka
 @options.store
 @options.model
 @options.device
 def command(
-    source: str,
+    name: str,
     keywords: tuple[str, ...],
     langs: tuple[str, ...],
     dataset: str | None,
     zone: str | None,
     limit: int | None,
     from_now: bool,
-    url: str,
+    url: str | None,
     kafka: str | None,
     location: str | None,
     model: Path | None,
@@ -64,22 +58,23 @@ def command(
     Example:
       moodwire listen bluesky --match "flu,vaccine" --lang en --dataset flu
     """
+    from pkgutil import resolve_name
+
     from platformdirs import user_state_path
     from tqdm import tqdm
 
     from moodwire.cli.sinks import destination, summary_lines
     from moodwire.store.zones import zone_named
-    from moodwire.stream.bluesky.cursor import CursorFile
-    from moodwire.stream.bluesky.endpoint import Endpoint
-    from moodwire.stream.bluesky.feed import Feed
-    from moodwire.stream.bluesky.selection import Selection
     from moodwire.stream.delivery import Summary, deliver
+    from moodwire.stream.live.cursor import CursorFile
+    from moodwire.stream.live.feed import Feed
+    from moodwire.stream.live.selection import Selection
     from moodwire.stream.post import DEFAULT_DATASET, Item, Post, check_dataset_option
 
     check_dataset_option(dataset)
     if zone:
         zone_named(zone)
-    endpoint, selection = Endpoint(url), Selection(keywords, langs)
+    source, selection = resolve_name(SOURCES[name])(url), Selection(keywords, langs)
     with destination(kafka, location, dataset or DEFAULT_DATASET, zone, model, device) as target:
         # An embedded store keeps its own cursors, so that they move and vanish with it.
         folder = target.store.folder if target.store else None
@@ -89,9 +84,9 @@ def command(
             selection.keywords,
             selection.langs,
         )
-        cursors = CursorFile((folder or user_state_path("moodwire")) / "cursors", listener)
+        cursors = CursorFile((folder or user_state_path("moodwire")) / "cursors", name, listener)
         start = None if from_now else cursors.load()
-        feed = Feed(endpoint, selection, cursors, start, lambda fault: show([fault], err=True))
+        feed = Feed(source, selection, cursors, start, lambda fault: show([fault], err=True))
 
         def items() -> Iterator[Item]:
             posts = 0
@@ -107,7 +102,7 @@ def command(
             bar.update(summary.posts - bar.n)
 
         since = ", from where the last run stopped" if start else ""
-        show([f"Listening to {endpoint.name}{since}. Ctrl-C stops."], err=True)
+        show([f"Listening to {source.name}{since}. Ctrl-C stops."], err=True)
         with _stopping(feed.stop), tqdm(total=limit, unit=" posts", disable=None) as bar:
             delivered = deliver(items(), target.sink, advance)
         show(summary_lines(delivered, target), err=True)

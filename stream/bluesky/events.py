@@ -1,9 +1,10 @@
 """Jetstream's messages, in both of its protocols."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from moodwire.stream.errors import BadPostError
+from moodwire.stream.live.source import Event
 from moodwire.stream.post import Deletion, Post, check_year
 
 POSTS = "app.bsky.feed.post"
@@ -11,15 +12,25 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class Event(NamedTuple):
-    # When the server saw it, in Unix microseconds; zero for a notice.
-    time_us: int = 0
-    # Its number on this server, in protocol 2.
-    seq: int = 0
-    item: Post | Deletion | None = None
-    # As the author's app declares them.
-    langs: tuple[str, ...] = ()
-    notice: str = ""
+class EventReader:
+    """Reads one stream's messages in order, and leaves out the old posts that it repeats.
+
+    In protocol 2, a `sync` is followed by all that its account ever wrote. Each post comes as a
+    `create`, and only its time, which is that of the `sync`, tells it from a new one.
+    """
+
+    def __init__(self) -> None:
+        self._last_sync: tuple[str, int] | None = None
+
+    def read(self, message: Any) -> Event:
+        event, fields = read_event(message), message.get("payload", message)
+        origin = fields.get("did"), event.time_us
+        if "sync" in fields:
+            self._last_sync = origin
+        elif origin == self._last_sync:
+            # The cursor waits at the `sync`, so that a restart sees it again.
+            return Event()
+        return event
 
 
 def read_event(message: Any) -> Event:
@@ -32,7 +43,7 @@ def read_event(message: Any) -> Event:
 def _read(event: dict[str, Any]) -> Event:
     if "did" not in event:
         name = event.get("error") or event.get("name")
-        return Event(notice=f"{name}: {event.get('message', '')}" if name else "")
+        return Event(notice=f"{name}: {event.get('message', '')}"[:200] if name else "")
     if "time_us" in event:
         time_us, seq, commit = int(event["time_us"]), 0, event.get("commit") or {}
     else:

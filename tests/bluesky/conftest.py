@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -41,12 +41,22 @@ class Jetstream:
             commit["record"] = {"text": text, "langs": langs, "createdAt": "1999-01-01T00:00:00Z"}
         self.events.append((seq, self._start_us + seq * 10_000_000, commit))
 
+    def resync(self, *texts):
+        """As after a break in the account's history: all its posts again, at one time."""
+        seq = len(self.events) + 1
+        time_us = self._start_us + seq * 10_000_000
+        self.events.append((seq, time_us, {"sync": {"rev": "3m4dmshmwwf2l"}}))
+        for text in texts:
+            self.add(text)
+            self.events[-1] = (self.events[-1][0], time_us, self.events[-1][2])
+
     def close(self):
         self._server.shutdown()
 
     def _admit(self, connection, request):
         url = urlsplit(request.path)
         connection.query, connection.legacy = dict(parse_qsl(url.query)), url.path == "/subscribe"
+        connection.kinds = parse_qs(url.query).get("kinds", ["commit", "account"])
         connection.fault = self.faults.pop(0) if self.faults else ("none", None)
         self.requests.append(connection.query)
         if url.path not in ("/subscribe", f"/xrpc/{NSID}"):
@@ -68,6 +78,7 @@ class Jetstream:
         cursor = int(connection.query.get("cursor", 0))
         # Without a cursor the real one starts at the present; here all events are yet to come.
         due = [event for event in self.events if event[cursor >= 10**15] >= cursor]
+        due = [event for event in due if _kind(event[2]) in connection.kinds]
         with suppress(ConnectionClosed):
             if fault == "say":
                 connection.send(detail)
@@ -78,11 +89,17 @@ class Jetstream:
             connection.recv()
 
 
-def _frame(seq, time_us, commit, legacy):
+def _kind(fields):
+    return "commit" if "operation" in fields else next(iter(fields))
+
+
+def _frame(seq, time_us, fields, legacy):
+    kind = _kind(fields)
     if legacy:
-        return {"did": "did:plc:ann", "time_us": time_us, "kind": "commit", "commit": commit}
+        details = fields.get(kind, fields)
+        return {"did": "did:plc:ann", "time_us": time_us, "kind": kind, kind: details}
     seen = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=time_us)
-    payload = {"$type": f"{NSID}#commit", "seq": seq, "did": "did:plc:ann", **commit}
+    payload = {"$type": f"{NSID}#{kind}", "seq": seq, "did": "did:plc:ann", **fields}
     return {"$type": "message", "payload": payload | {"time": f"{seen:%Y-%m-%dT%H:%M:%S.%fZ}"}}
 
 

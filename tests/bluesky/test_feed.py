@@ -6,30 +6,31 @@ from contextlib import ExitStack
 
 import pytest
 
-from moodwire.stream.bluesky.cursor import Cursor, CursorFile
-from moodwire.stream.bluesky.endpoint import Endpoint
-from moodwire.stream.bluesky.feed import Feed, Patience
-from moodwire.stream.bluesky.selection import Selection
+from moodwire.stream.bluesky.jetstream import Jetstream
 from moodwire.stream.errors import StreamError
+from moodwire.stream.live.cursor import Cursor, CursorFile
+from moodwire.stream.live.feed import Feed
+from moodwire.stream.live.selection import Selection
 from moodwire.stream.post import Deletion, Post
 
-QUICK = Patience(first_wait=0.01, longest_wait=0.05, silence=10)
 BOTH = pytest.mark.parametrize("path", ["", "/subscribe"], ids=["v2", "v1"])
 
 
 @pytest.fixture
 def cursors(tmp_path):
-    return CursorFile(tmp_path, "listener")
+    return CursorFile(tmp_path, "bluesky", "listener")
 
 
 @pytest.fixture
-def follow(jetstream, cursors):
+def follow(jetstream, cursors, monkeypatch):
     """The items up to the post "end", and the warnings."""
 
-    def follow(path="", url=None, start=None, patience=QUICK, **wanted):
+    def follow(path="", url=None, start=None, waits=(0.01, 0.05), **wanted):
+        monkeypatch.setattr("moodwire.stream.live.feed.FIRST_WAIT_SECONDS", waits[0])
+        monkeypatch.setattr("moodwire.stream.live.feed.LONGEST_WAIT_SECONDS", waits[1])
         items, warnings = [], []
-        endpoint = Endpoint(url or jetstream.url + path)
-        feed = Feed(endpoint, Selection(**wanted), cursors, start, warnings.append, patience)
+        source = Jetstream(url or jetstream.url + path)
+        feed = Feed(source, Selection(**wanted), cursors, start, warnings.append)
         watchdog = threading.Timer(30, feed.stop)
         watchdog.start()
         with ExitStack() as stack:
@@ -83,10 +84,11 @@ def test_keywords_and_languages_select_posts_but_not_deletions(jetstream, follow
 
 @BOTH
 @pytest.mark.parametrize("fault", ["drop", "stall"])
-def test_a_lost_connection_is_resumed_without_a_gap(jetstream, follow, path, fault):
+def test_a_lost_connection_is_resumed_without_a_gap(jetstream, follow, path, fault, monkeypatch):
+    monkeypatch.setattr("moodwire.stream.bluesky.jetstream.SILENCE_SECONDS", 0.6)
     written = add_posts(jetstream, 8)
     jetstream.faults = [(fault, 0), (fault, 3)]
-    items, warnings = follow(path, patience=QUICK._replace(silence=0.6))
+    items, warnings = follow(path)
     assert list(dict.fromkeys(texts(items))) == written
     # Protocol 1 goes back a few seconds, and the store drops what comes twice.
     assert len(items) == len(written) + bool(path)
@@ -106,7 +108,7 @@ def test_waits_double_and_a_rate_limit_is_waited_out(jetstream, follow, monkeypa
     add_posts(jetstream, 1)
     busy = ("refuse", 503, "", {})
     jetstream.faults = [("refuse", 429, "", {"Retry-After": "5000"}), busy, ("drop", 0), busy, busy]
-    items, _ = follow(patience=Patience(first_wait=200, longest_wait=1600))
+    items, _ = follow(waits=(200, 1600))
     assert (texts(items), waits[0]) == (["end"], 5000)
     limits = [400, 800, 1600, 1600]
     assert all(
@@ -117,9 +119,34 @@ def test_waits_double_and_a_rate_limit_is_waited_out(jetstream, follow, monkeypa
 def test_a_cursor_that_is_too_old_resumes_by_time_and_warns_of_the_gap(jetstream, follow):
     written = add_posts(jetstream, 2)
     jetstream.faults = [("refuse", 400, '{"error": "CursorTooOld"}', {})]
-    items, warnings = follow(start=Cursor(Endpoint(jetstream.url).name, 1, 1_700_000_005_000_000))
+    items, warnings = follow(start=Cursor(Jetstream(jetstream.url).name, 1, 1_700_000_005_000_000))
     assert [request["cursor"] for request in jetstream.requests] == ["1", "1700000000000000"]
     assert (texts(items), "there is a gap" in warnings) == (written, True)
+
+
+def test_a_server_that_numbers_anew_is_asked_again_by_time(jetstream, follow):
+    written = add_posts(jetstream, 3)
+    jetstream.faults = [("say", json.dumps({"payload": {"name": "FutureCursor"}}))]
+    items, _ = follow(start=Cursor(Jetstream(jetstream.url).name, 900, jetstream.events[1][1]))
+    assert texts(items) == written[1:]
+
+
+@pytest.mark.parametrize("faults", [[], [("drop", 3)]], ids=["whole", "cut in the middle"])
+def test_the_old_posts_of_a_resync_are_not_counted_as_new(jetstream, follow, faults):
+    jetstream.add("new")
+    jetstream.resync("from last year", "from last week", "new")
+    jetstream.add("end")
+    jetstream.faults = list(faults)
+    assert texts(follow()[0]) == ["new", "end"]
+
+
+def test_a_socks_proxy_that_is_down_ends_with_a_message(follow, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ws_proxy", f"socks5://127.0.0.1:{unanswered.getsockname()[1]}")
+        with pytest.raises(StreamError, match=r"cannot reach .* proxy"):
+            follow()
 
 
 def test_another_servers_cursor_is_resumed_by_time(jetstream, follow):

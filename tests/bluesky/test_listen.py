@@ -78,5 +78,7 @@ def test_the_manuals_command_works(jetstream, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "live-feed.md").read_text()
     (arguments,) = re.findall(r"^moodwire listen bluesky (.*)", page, re.MULTILINE)
     jetstream.add("Got my vaccine")
-    listen(jetstream, str(tmp_path / "store"), *shlex.split(arguments), "--limit", "1")
+    # The server and the store come from their variables.
+    command = ["listen", "bluesky", *shlex.split(arguments), "--limit", "1"]
+    CliRunner().invoke(main, command, env={"MOODWIRE_STORE": str(tmp_path / "store")})
     assert stored(str(tmp_path / "store")) == ["Got my vaccine"]

@@ -23,8 +23,8 @@ class Cursor(NamedTuple):
 class CursorFile:
     """`listener` is what tells one listener from another: where its posts go, and which."""
 
-    def __init__(self, folder: Path, listener: object) -> None:
-        self._path = folder / f"bluesky-{xxh3_64_hexdigest(ascii(listener).encode())}.json"
+    def __init__(self, folder: Path, source: str, listener: object) -> None:
+        self._path = folder / f"{source}-{xxh3_64_hexdigest(ascii(listener).encode())}.json"
         self._lock = threading.Lock()
         # Each cursor, with the number of items that have to be safe before it is.
         self._waiting: deque[tuple[int, Cursor]] = deque()

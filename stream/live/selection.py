@@ -1,4 +1,4 @@
-"""Which posts to keep. Jetstream itself cannot filter by word or language."""
+"""Which posts to keep."""
 
 import re
 from collections.abc import Sequence
