@@ -3,25 +3,20 @@
 All of it runs beside the pipeline, which neither waits for it nor hears of its failures.
 """
 
-import html
 import logging
 import os
 import threading
 import time
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from typing import Any
-
-from xxhash import xxh3_128_hexdigest
 
 from moodwire.analysis.alerts import BASELINE_DAYS, QUIET_HOURS, find_alerts
 from moodwire.store import Store
 from moodwire.store.errors import StoreError
-from moodwire.store.queries.alerts import VOLUME, Alert, alerts, datasets_written_since, save_alerts
+from moodwire.store.queries.alerts import Alert, alerts, datasets_written_since, save_alerts
 from moodwire.store.queries.reader import Extent, Reader
-from moodwire.stream.errors import StreamError
+from moodwire.stream.webhook import WEBHOOK_VARIABLE, Webhook, alert_key, payload
 
-WEBHOOK_VARIABLE = "MOODWIRE_WEBHOOK"
 CHECK_SECONDS = 10.0
 # An alert whose hours ended longer ago than this belongs to a backfill, and calls no webhook.
 FRESH_SECONDS = 3600
@@ -38,7 +33,7 @@ class AlertWatcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         url = os.environ.get(WEBHOOK_VARIABLE)
-        self._webhook = Webhook(url) if url else None
+        self._webhook = Webhook(url, _WEBHOOK_SECONDS) if url else None
         # Posts stored before `_checked_to` are checked, and before `_flushed_to`, aggregated.
         self._checked_to = self._flushed_to = int(time.time())
         # The datasets whose fresh alerts the webhook has not yet taken.
@@ -87,9 +82,8 @@ class AlertWatcher:
             self._woken = True
             log.warning("could not check for alerts: %s", error)
 
-    def _notify(self, webhook: "Webhook", reader: Reader, datasets: set[str], call: bool) -> None:
+    def _notify(self, webhook: Webhook, reader: Reader, datasets: set[str], call: bool) -> None:
         owed = []
-        self._owing = set()
         for dataset in sorted(datasets):
             for alert in alerts(self._store, dataset):
                 if alert.notified or alert.until < time.time() - FRESH_SECONDS:
@@ -97,56 +91,11 @@ class AlertWatcher:
                 if alert_key(dataset, alert) in webhook.delivered:
                     save_alerts(self._store, dataset, [alert._replace(notified=True)])
                 else:
-                    self._owing.add(dataset)
                     owed.append((dataset, alert))
+        # Last, so that a store that fails above makes us forget none.
+        self._owing = {dataset for dataset, _ in owed}
         if call and owed and not webhook.busy:
             webhook.send([payload(reader, dataset, alert) for dataset, alert in owed])
-
-
-class Webhook:
-    def __init__(self, url: str) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise StreamError(f"{WEBHOOK_VARIABLE} must be an http:// or https:// address")
-        self._url = url
-        self._thread: threading.Thread | None = None
-        self.delivered: set[str] = set()
-
-    @property
-    def busy(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
-
-    def send(self, payloads: list[dict[str, Any]]) -> None:
-        self._thread = threading.Thread(target=self._post, args=(payloads,), daemon=True)
-        self._thread.start()
-
-    def wait(self, seconds: float) -> None:
-        if self._thread:
-            self._thread.join(seconds)
-
-    def _post(self, payloads: list[dict[str, Any]]) -> None:
-        import requests
-
-        for body in payloads:
-            try:
-                with requests.post(
-                    self._url,
-                    json=body,
-                    headers={"Idempotency-Key": body["id"]},
-                    timeout=_WEBHOOK_SECONDS,
-                    allow_redirects=False,  # Following one would turn the POST into a GET.
-                    stream=True,
-                ) as answer:
-                    trouble = (
-                        "" if 200 <= answer.status_code < 300 else f"HTTP {answer.status_code}"
-                    )
-            except (requests.RequestException, ValueError) as error:
-                trouble = type(error).__name__  # Its message has the address, which is a secret.
-            if trouble:
-                log.warning(
-                    "the webhook did not take an alert (%s); it will be sent again", trouble
-                )
-            else:
-                self.delivered.add(body["id"])
 
 
 def record_alerts(reader: Reader, dataset: str, stored_since: int = 0) -> None:
@@ -168,34 +117,6 @@ def record_alerts(reader: Reader, dataset: str, stored_since: int = 0) -> None:
         ]
         save_alerts(reader.store, dataset, withdrawn, removed=True)
         save_alerts(reader.store, dataset, [alert for alert in found if alert not in recorded])
-
-
-def alert_key(dataset: str, alert: Alert) -> str:
-    """The same from every process that sees this alert."""
-    return xxh3_128_hexdigest(f"{dataset}\0{alert.hour}\0{alert.measure}\0{alert.rising}".encode())
-
-
-def payload(reader: Reader, dataset: str, alert: Alert) -> dict[str, Any]:
-    from moodwire.analysis.terms import alert_terms
-
-    zone = reader.extent(dataset).zone
-    form = ",.0f" if alert.measure == VOLUME else ".1%"
-    direction = "up" if alert.rising else "down"
-    return {
-        "id": alert_key(dataset, alert),
-        # Chat services show this field and read markup in it, so nothing from a post goes there.
-        "text": f"Moodwire, {html.escape(dataset, quote=False)}: {alert.measure} is {direction}, "
-        f"at {alert.value:{form}} against a normal {alert.normal:{form}}",
-        "dataset": dataset,
-        "measure": alert.measure,
-        "direction": direction,
-        "value": alert.value,
-        "normal": alert.normal,
-        "posts": alert.posts,
-        "since": datetime.fromtimestamp(alert.since, zone).isoformat(),
-        "until": datetime.fromtimestamp(alert.until, zone).isoformat(),
-        "terms": [term.text for term in alert_terms(reader, dataset, alert)],
-    }
 
 
 def _same_episode(alert: Alert, other: Alert) -> bool:
