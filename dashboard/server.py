@@ -17,6 +17,8 @@ DEFAULT_PORT = 8501
 MAX_UPLOAD_MEGABYTES = 1000
 _OPTIONS = {
     "browser.gatherUsageStats": False,
+    # Else any page on streamlit.app may frame the dashboard and send it commands.
+    "client.allowedOrigins": [],
     "client.showErrorLinks": False,
     "client.toolbarMode": "viewer",
     "global.developmentMode": False,
@@ -24,6 +26,11 @@ _OPTIONS = {
     "logger.level": "warning",
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,
+    # Streamlit also reads the settings that the user keeps for other apps.
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableXsrfProtection": True,
     "server.fileWatcherType": "none",
     "server.maxUploadSize": MAX_UPLOAD_MEGABYTES,
     "server.showEmailPrompt": False,
@@ -32,6 +39,13 @@ _OPTIONS = {
     "theme.light.primaryColor": ACCENT,
     "theme.dark.primaryColor": "#7F8CF0",
 }
+# No option stops these. The first two run when a page from another origin connects, and the last
+# rewrites files in the user's home folder.
+_UNASKED = (
+    (net_util, "get_external_ip"),
+    (net_util, "get_internal_ip"),
+    (bootstrap, "_update_global_skills_in_background"),
+)
 _served: list[Store] = []
 
 
@@ -53,21 +67,22 @@ def choose_port(host: str, port: int | None) -> int:
 
 
 def serve(store: Store, host: str, port: int, names: Sequence[str] = ()) -> None:
-    """Returns after Ctrl-C or SIGTERM. `names` are the host names to answer to, beside loopback."""
+    """Returns after Ctrl-C or SIGTERM. `names` are the host names to answer to, beside its own."""
     _served.append(store)
-    # Streamlit looks both up when a page from another origin connects, and no option stops it.
-    for look_up in ("get_external_ip", "get_internal_ip"):
-        setattr(net_util, look_up, lambda: None)
+    for module, function in _UNASKED:
+        setattr(module, function, lambda: None)
+    own = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     options = _OPTIONS | {
         "server.address": host,
         "server.port": port,
-        "server.allowedHosts": ["localhost", "127.0.0.1", "::1", *names],
-        # On a terminal, a browser opens.
-        "server.headless": not sys.stderr.isatty(),
+        "server.allowedHosts": ["localhost", "127.0.0.1", "::1", own, *names],
+        # On a terminal, Streamlit opens a browser if there is a display.
+        "server.headless": None if sys.stderr.isatty() else True,
     }
     bootstrap.load_config_options(options)
-    shown = names[0] if names else "127.0.0.1" if host == "0.0.0.0" else host
-    print(f"Dashboard: http://{shown}:{port} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    shown = names[0] if names else own
+    link = f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}"
+    print(f"Dashboard: {link} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     try:
         bootstrap.run(str(Path(__file__).with_name("app.py")), False, [], options)
     finally:

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from streamlit import config
+from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 from support.awkward import AWKWARD
 
 from moodwire.cli.labelled import read_labelled
 from moodwire.cli.main import main
-from moodwire.dashboard import i18n
+from moodwire.dashboard import i18n, server
 from moodwire.dashboard.colours import COLOURS
 from moodwire.dashboard.downloads import csv_bytes
 from moodwire.dashboard.labelling import training_lines
@@ -79,6 +81,26 @@ def test_the_sample_repeats_and_runs_in_order_in_both_languages():
     assert posts == list(sample_posts()) == sorted(posts, key=lambda post: post.created_at)
     assert len({post.id for post in posts}) == len(posts) > 3000
     assert 0.3 < np.mean([bool(re.search("[一-鿿]", post.text)) for post in posts]) < 0.7
+
+
+@pytest.mark.parametrize(("host", "link"), [("127.0.0.2", "127.0.0.2"), ("::", "[::1]")])
+def test_the_printed_address_is_served_whatever_other_streamlit_apps_are_set_to(
+    host, link, tmp_path, monkeypatch, capsys
+):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit/config.toml").write_text("[server]\nenableCORS=false\nbaseUrlPath='x'")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(config, "_config_options", None)
+    monkeypatch.setattr(server.bootstrap, "run", lambda *_: None)
+    for module, function in server._UNASKED:  # Fails if Streamlit has renamed one.
+        monkeypatch.setattr(module, function, None)
+    server.serve(None, host, 8600)
+    assert f"http://{link}:8600 " in capsys.readouterr().err
+    assert is_host_allowed(f"{link}:8600")
+    assert not is_host_allowed("elsewhere.test")
+    assert config.get_option("server.enableCORS")
+    assert not config.get_option("server.baseUrlPath")
+    assert not config.get_option("client.allowedOrigins")
 
 
 def test_a_port_in_use_is_refused_with_a_remedy():
