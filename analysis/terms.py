@@ -3,19 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from moodwire.analysis.alerts import alert_posts
+from moodwire.analysis.comparison import Comparison
 from moodwire.analysis.stop_words import STOP_WORDS
 from moodwire.analysis.timeline import day_start
 from moodwire.model.text.parse import parse
 from moodwire.model.text.tokens import TOKENIZERS
 from moodwire.store.queries.alerts import VOLUME, Alert
-from moodwire.store.queries.keywords import phrase
 from moodwire.store.queries.posts import StoredPost, sample
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
@@ -32,14 +31,6 @@ _MAX_USE = 0.75
 class Term(NamedTuple):
     text: str
     kind: str  # word, hashtag or emoji
-
-    def within(self, selection: Selection) -> Selection:
-        """The posts that have this term."""
-        if self.kind == "emoji":
-            return replace(selection, emoji=self.text)
-        if self.kind == "word":
-            return replace(selection, word=self.text)
-        return replace(selection, search=phrase(self.text))
 
 
 class Shift(NamedTuple):
@@ -66,6 +57,11 @@ def scored_sample(
     kept = counted.periods >= day_start(reader.extent(selection.dataset).kept_from)
     matching = int(counted["scored"][kept].sum())
     return [post for post in sample(reader, selection, size, matching) if post.polarity]
+
+
+def side_samples(reader: Reader, main: Comparison) -> tuple[list[StoredPost], list[StoredPost]]:
+    a, b = main.sides
+    return scored_sample(reader, a, main.a), scored_sample(reader, b, main.b)
 
 
 def word_shift(

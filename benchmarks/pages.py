@@ -1,40 +1,62 @@
-"""The time that each page of the dashboard spends in queries, with nothing remembered.
+"""The time that each page of the dashboard takes, with nothing remembered.
 
-The pages themselves run, so this cannot drift from what they ask. For a store of your own:
+The pages themselves run, so this cannot drift from what they ask. A page draws its charts first,
+and does the slow rest behind a spinner; each spinner is timed whole, Python included. Nothing is
+written to the store. For one of your own:
 
     python -m benchmarks.pages STORE DATASET
 """
 
 import logging
+import resource
+import sys
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import click
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.harness import Bench, Row, moodwire
+from moodwire.analysis import terms
 from moodwire.dashboard.views import PAGES
 from moodwire.store import Store
+from moodwire.store.queries import notes
+from moodwire.store.queries.notes import topics
 from moodwire.store.queries.reader import ANSWERS
 
 _KEYWORDS = "(口罩 OR 武汉 OR mask*) NOT 广告"
+_VISITS = {page.path: (page.path, {}) for page in PAGES} | {
+    "evolution on a new topic": ("evolution", {"topic": "new"}),
+    "a new search": ("posts", {"q": _KEYWORDS}),
+}
+_CHARTS = "queries for the charts"
 
 # It warns at each visit that no browser is attached.
 logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True
 
 
-class TimedStore(Store):
-    seconds: Counter[str]
+class Stopwatch:
+    def __init__(self, clock: Callable[[], float], rows: Callable[[str], Any]) -> None:
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+        self._clock, self._rows, self._spinning = clock, rows, False
 
-    def rows(self, sql: str) -> list[Any]:
-        started = time.perf_counter()
-        result = super().rows(sql)
-        self.seconds["posts" if "post_rows" in sql else "aggregates"] += (
-            time.perf_counter() - started
-        )
+    def rows(self, sql: str) -> Any:
+        started = self._clock()
+        result = self._rows(sql)
+        if not self._spinning:
+            self.seconds[_CHARTS] += self._clock() - started
         return result
+
+    @contextmanager
+    def spinner(self, text: str) -> Iterator[None]:
+        started, self._spinning = self._clock(), True
+        yield
+        self.seconds[f"then {text.lower().rstrip('…')}"] += self._clock() - started
+        self._spinning = False
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -43,28 +65,39 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from time_pages(str(location), "pages", bench.repeats)
 
 
-def time_pages(location: str, dataset: str, repeats: int) -> Iterator[Row]:
-    visits = [(page.path, page.path, {}) for page in PAGES]
-    visits.append(("a new keyword search", "posts", {"q": _KEYWORDS}))
-    TimedStore.seconds = Counter()
-    with TimedStore(location) as store:
-        for name, path, address in visits:
-            times = [_visit(store, path, {"dataset": dataset, **address}) for _ in range(repeats)]
-            for source in ("aggregates", "posts"):
-                yield Row(f"{name}: queries on {source}", "ms", [1000 * t[source] for t in times])
+def time_pages(
+    location: str, dataset: str, repeats: int, only: tuple[str, ...] = (), cpu: bool = False
+) -> Iterator[Row]:
+    clock, unit = (time.process_time, "CPU-ms") if cpu else (time.perf_counter, "ms")
+    with Store(location) as store:
+        for name in only or _VISITS:
+            path, address = _VISITS[name]
+            address = {"dataset": dataset, **address}
+            times = [_visit(store, path, address, clock) for _ in range(repeats)]
+            for part in times[0]:
+                yield Row(f"{name}: {part}", unit, [1000 * each[part] for each in times])
 
 
-def _visit(store: TimedStore, path: str, address: dict[str, str]) -> Counter[str]:
+def _visit(
+    store: Store, path: str, address: dict[str, str], clock: Callable[[], float]
+) -> dict[str, float]:
     ANSWERS.clear()
-    store.seconds = Counter()
+    terms._written_terms.cache_clear()
+    terms._words_in.cache_clear()
+    watch = Stopwatch(clock, store.rows)
     app = AppTest.from_function(_script, args=(store, path), default_timeout=3600)
     app.query_params.update(address)
-    app.run()
+    with (
+        patch.object(store, "rows", watch.rows),
+        patch("streamlit.spinner", watch.spinner),
+        patch.object(notes, "topics", lambda store: topics(store) | {"new": _KEYWORDS}),
+    ):
+        app.run()
     failures = [each.value for each in app.exception]
     failures += [each.proto.body for each in app.get("html") if "mw-error" in each.proto.body]
     if failures:
         raise SystemExit(f"the page {path} failed: {failures}")
-    return store.seconds
+    return watch.seconds
 
 
 def _script(store, path):  # Streamlit runs this function's text on its own.
@@ -80,9 +113,13 @@ def _script(store, path):  # Streamlit runs this function's text on its own.
 @click.argument("location", metavar="STORE")
 @click.argument("dataset")
 @click.option("--repeats", default=3, show_default=True)
-def main(location: str, dataset: str, repeats: int) -> None:
-    for row in time_pages(location, dataset, repeats):
+@click.option("--only", multiple=True, type=click.Choice(list(_VISITS)))
+@click.option("--cpu", is_flag=True, help="Count CPU time, which includes an embedded store's.")
+def main(location: str, dataset: str, repeats: int, only: tuple[str, ...], cpu: bool) -> None:
+    for row in time_pages(location, dataset, repeats, only, cpu):
         print(row, flush=True)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(Row("memory at most", "GiB", [peak / 2 ** (30 if sys.platform == "darwin" else 20)]))
 
 
 if __name__ == "__main__":

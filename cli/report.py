@@ -45,6 +45,8 @@ def command(
     """
     from functools import partial
 
+    from tqdm import tqdm
+
     from moodwire.dashboard.i18n import language
     from moodwire.dashboard.report import report
     from moodwire.dashboard.view import View
@@ -56,9 +58,14 @@ def command(
 
     click.get_current_context().call_on_close(partial(language.reset, language.set(labels)))
     topics = (topic,) if topic else ()
-    with Store(location) as store:
+    form = "Reading the posts {bar} {elapsed}"
+    with (
+        Store(location) as store,
+        tqdm(total=1, bar_format=form, miniters=0, disable=None, leave=False) as bar,
+    ):
         require_dataset(store, dataset)
-        view = View(Reader(store), Selection(dataset, topics=topics), DEFAULT_METHOD, topics)
+        reader = Reader(store, lambda done: bar.update(done - bar.n))
+        view = View(reader, Selection(dataset, topics=topics), DEFAULT_METHOD, topics)
         page = report(view, split.date() if split else None)
     out.write_text(page, "utf-8")
     click.echo(f"Wrote {out}", err=True)

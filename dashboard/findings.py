@@ -1,6 +1,6 @@
 """Results in words and tables, the same on the pages and in the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from datetime import date, datetime, tzinfo
 
 import pandas as pd
@@ -60,12 +60,16 @@ def interval_guide() -> str:
     )
 
 
-def shift_guide() -> str:
-    return t(
+def shift_guide(comparison: Comparison, a: Sized, b: Sized) -> str:
+    """`a` and `b` are the posts that the terms were counted in."""
+    guide = t(
         "A bar is how much of the change goes away without the posts that have the term. "
         "Beside it is the share of posts that have the term, A → B. Terms share posts, so the "
         "bars do not add up."
     )
+    if len(a) + len(b) < sum(comparison.posts):
+        guide += " " + t("From a random {a} and {b} posts.", a=f"{len(a):,}", b=f"{len(b):,}")
+    return guide
 
 
 def composition_notes(parts: Composition) -> Markup:
@@ -89,6 +93,8 @@ def composition_notes(parts: Composition) -> Markup:
         "a comparison checks for it.",
         parts=t(", ").join(found),
     )
+    if parts.sampled_days:
+        text += " " + t("Judged on {count} of the days, evenly spaced.", count=parts.sampled_days)
     return note(text, "warning")
 
 

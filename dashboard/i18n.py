@@ -12,7 +12,7 @@ language = ContextVar("language", default="en")
 
 
 def t(english: str, **values: object) -> str:
-    return (CHINESE[english] if language.get() == "zh" else english).format(**values)
+    return (CHINESE.get(english, english) if language.get() == "zh" else english).format(**values)
 
 
 def name_of(key: str) -> str:

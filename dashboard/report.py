@@ -12,7 +12,7 @@ from markupsafe import Markup
 from moodwire.analysis.changes import change_points
 from moodwire.analysis.comparison import checkable, checks, compare, default_split, split_at
 from moodwire.analysis.shares import NET, overall
-from moodwire.analysis.terms import scored_sample, word_shift
+from moodwire.analysis.terms import side_samples, word_shift
 from moodwire.analysis.timeline import natural_step, timeline
 from moodwire.dashboard import findings
 from moodwire.dashboard.charts.base import Chart, Spec
@@ -129,8 +129,7 @@ def _comparison(view: View, split: date | None) -> Iterator[Markup]:
         return
     named = events(view.store, view.selection.dataset)
     split = split or default_split(days, [event.day for event in named])
-    a, b = split_at(view.selection.within(first, last), split)
-    main = compare(reader, a, b, view.method)
+    main = compare(reader, *split_at(view.selection.within(first, last), split), view.method)
     yield tag("h2", "", t("Before {day}, and from then on", day=split))
     yield findings.side_figures(main, [f"{side.first} – {side.last}" for side in main.sides])
     if not min(main.posts):
@@ -146,9 +145,9 @@ def _comparison(view: View, split: date | None) -> Iterator[Markup]:
     yield tag("div", "small", changes, findings.change_table(main))
     yield tag("h2", "", t("Does it hold up?"))
     yield findings.check_table(kept, checked)
-    samples = scored_sample(reader, a, main.a), scored_sample(reader, b, main.b)
+    samples = side_samples(reader, main)
     yield tag("h2", "", t("Words, hashtags and emoji"))
-    yield tag("p", "mw-quiet", findings.shift_guide())
+    yield tag("p", "mw-quiet", findings.shift_guide(kept, *samples))
     drivers = [
         _figure(name_of(measure), f"shift-{measure}", shift_chart(shifts, measure), width=_NARROW)
         for measure in ("positive", main.largest)

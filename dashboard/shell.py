@@ -1,15 +1,15 @@
 """What surrounds every page: navigation, filters, the heading and errors."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from moodwire.dashboard import address, freshness, panels, sidebar
+from moodwire.dashboard import address, drilldown, freshness, sidebar
 from moodwire.dashboard.findings import dataset_notes
 from moodwire.dashboard.i18n import LANGUAGES, language, name_of, t
 from moodwire.dashboard.markup import STYLE, chips, note, tag
+from moodwire.dashboard.progress import progress_bar
 from moodwire.dashboard.view import Page, View
 from moodwire.dashboard.views import PAGES
 from moodwire.model.errors import ModelError
@@ -52,7 +52,8 @@ def run(store: Store) -> None:
 def show(store: Store, page: Page, filters_place: DeltaGenerator) -> None:
     freshness.begin_run()
     title_place, status_place = st.columns([5, 2], vertical_alignment="center")
-    reader = Reader(store, _progress_bar())
+    # At the foot of the window, the bar shows however far the page is scrolled.
+    reader = Reader(store, progress_bar(lambda: st.bottom.empty()))
     try:
         if datasets := dataset_names(store):
             with filters_place:
@@ -66,7 +67,7 @@ def show(store: Store, page: Page, filters_place: DeltaGenerator) -> None:
             if notices := dataset_notes(view):
                 st.html(notices)
             page.show(view)
-            panels.show_opened(view)
+            drilldown.show_opened(view)
         else:
             title_place.html(tag("div", "mw-head", tag("h1", "", page.title())))
             freshness.wait_for_posts(store)
@@ -88,21 +89,6 @@ def _heading(page: Page, view: View) -> str:
     return tag(
         "div", "mw-head", tag("h1", "", page.title()), about, tag("span", "", chips(view.filters))
     )
-
-
-def _progress_bar() -> Callable[[float], None]:
-    """At the foot of the window, where it shows however far the page is scrolled."""
-    place: list[DeltaGenerator] = []
-
-    def report(done: float) -> None:
-        if not place:
-            place.append(st.bottom.empty())
-        if done < 1:
-            place[0].progress(done, t("Reading the posts…"))
-        else:
-            place[0].empty()
-
-    return report
 
 
 def _first_steps(store: Store) -> None:

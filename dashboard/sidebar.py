@@ -9,12 +9,11 @@ from moodwire.analysis.comparison import split_at
 from moodwire.dashboard import address
 from moodwire.dashboard.i18n import name_of, names_of, t
 from moodwire.dashboard.markup import note
+from moodwire.dashboard.topics import edit_topics
 from moodwire.dashboard.view import View
 from moodwire.model.labels import LANGUAGES
-from moodwire.store import Store
 from moodwire.store.queries import notes
-from moodwire.store.queries.keywords import KeywordError
-from moodwire.store.queries.posts import meta_values
+from moodwire.store.queries.meta import meta_values
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import DEFAULT_METHOD, Method
@@ -29,7 +28,7 @@ def filters(reader: Reader, datasets: list[str]) -> View:
     bounds = days[0].day, days[-1].day
     topics = notes.topics(reader.store)
     topic = address.select(t("Topic"), "topic", {"": t("All posts")} | {n: n for n in topics})
-    _edit_topics(reader.store, topics, topic)
+    edit_topics(reader.store, topics, topic)
     first, last = address.span(t("Dates"), "dates", bounds)
     lang = address.select(t("Language of posts"), "lang", {"": t("All")} | names_of(LANGUAGES))
     with st.expander(t("Author and meta")):
@@ -62,8 +61,7 @@ def filters(reader: Reader, datasets: list[str]) -> View:
     )
     selection = reader.up_to_today(selection)
     if panel:
-        everything = replace(selection, no_copies=False, once_a_day=False)
-        selection = replace(selection, authors_in=split_at(everything, panel))
+        selection = replace(selection, authors_in=split_at(selection, panel))
     words = [
         topic,
         lang and name_of(lang),
@@ -94,7 +92,7 @@ def _dataset(names: list[str]) -> str:
 
 
 def _meta(reader: Reader, dataset: str) -> tuple[str, str] | None:
-    known = [f"{n}={v}" for n, values in meta_values(reader, dataset).items() for v in values[:100]]
+    known = [f"{n}={v}" for n, values in meta_values(reader, dataset).items() for v in values]
     options = {"": t("All")} | {
         pair: pair for pair in (*known, address.values().get("meta")) if pair
     }
@@ -103,37 +101,3 @@ def _meta(reader: Reader, dataset: str) -> tuple[str, str] | None:
     )
     name, _, value = pair.partition("=")
     return (name, value) if pair else None
-
-
-def _edit_topics(store: Store, topics: dict[str, str], current: str) -> None:
-    with st.popover(t("Edit topics"), icon=":material/edit:", width="stretch"):
-        with st.form(f"topic-{current}", border=False):
-            name = st.text_input(t("Topic name"), current, max_chars=60).strip()
-            query = st.text_input(
-                t("Keywords"),
-                topics.get(current, ""),
-                placeholder='(口罩 OR mask*) NOT "face cream"',
-            )
-            st.caption(keyword_help())
-            with st.container(horizontal=True):
-                saving = st.form_submit_button(t("Save topic"), type="primary")
-                removing = st.form_submit_button(t("Remove"), disabled=not current)
-        if removing:
-            notes.remove_topic(store, current)
-            address.assign(topic="")
-            st.rerun()
-        if saving:
-            try:
-                notes.save_topic(store, name or query.strip(), query)
-            except KeywordError as error:
-                st.html(note(t("Cannot read the keywords: {why}.", why=error), "error"))
-            else:
-                address.assign(topic=name or query.strip())
-                st.rerun()
-
-
-def keyword_help() -> str:
-    return t(
-        "Combine words with AND, OR, NOT and brackets. Put a phrase in quotation marks. "
-        "A star at the end of an English word matches any ending."
-    )

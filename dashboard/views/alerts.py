@@ -7,10 +7,11 @@ import streamlit as st
 
 from moodwire.analysis.alerts import BASELINE_DAYS, alert_posts
 from moodwire.analysis.terms import alert_terms
+from moodwire.dashboard.drilldown import Opened, open_posts
 from moodwire.dashboard.findings import alert_sentence
 from moodwire.dashboard.i18n import t
 from moodwire.dashboard.markup import chips, note
-from moodwire.dashboard.panels import Opened, heading, open_posts
+from moodwire.dashboard.panels import heading, one_page
 from moodwire.dashboard.view import Page, View
 from moodwire.store.queries.alerts import VOLUME, alerts
 
@@ -37,8 +38,8 @@ def show(view: View) -> None:
     if not view.extent.has_times:
         st.html(note(t("These posts have dates but no times, so they raise no alerts.")))
     listing = st.container(key="alerts")
-    page = st.pagination(-(-len(found) // _PER_PAGE)) if len(found) > _PER_PAGE else 1
-    for alert in found[(page - 1) * _PER_PAGE :][:_PER_PAGE]:
+    term_places = {}
+    for alert in one_page(found, _PER_PAGE, (dataset, first, last)):
         with listing, st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.html(alert_sentence(alert, zone))
@@ -56,8 +57,11 @@ def show(view: View) -> None:
                     args=(opened,),
                     disabled=not alert.posts,
                 )
+            term_places[alert] = st.empty()
+    with st.spinner(t("Finding the terms…")):
+        for alert, place in term_places.items():
             if terms := alert_terms(view.reader, dataset, alert):
-                st.html(chips(term.text for term in terms))
+                place.html(chips(term.text for term in terms))
 
 
 PAGE = Page("alerts", lambda: t("Alerts"), "notifications", show, follows=True)

@@ -14,15 +14,16 @@ from moodwire.analysis.comparison import (
     compare,
     default_split,
 )
-from moodwire.analysis.terms import SHIFT_POSTS, scored_sample, word_shift
+from moodwire.analysis.terms import side_samples, terms_of, word_shift
 from moodwire.dashboard import address, findings
 from moodwire.dashboard.charts.differences import change_chart, shift_chart
+from moodwire.dashboard.drilldown import Counted, Opened
 from moodwire.dashboard.i18n import names_of, t
 from moodwire.dashboard.markup import note
-from moodwire.dashboard.panels import Opened, chart_panel, has_posts, heading
+from moodwire.dashboard.panels import chart_panel, has_posts, heading
 from moodwire.dashboard.view import Page, View
 from moodwire.store.queries import notes
-from moodwire.store.queries.posts import meta_values
+from moodwire.store.queries.meta import meta_values
 from moodwire.store.queries.reader import dataset_names
 from moodwire.store.queries.selection import Selection
 
@@ -76,22 +77,20 @@ def _shift(view: View, main: Comparison) -> None:
     measure = address.segments(
         t("What drives the change in"), "shift", names_of(MEASURES), main.largest
     )
-    with st.spinner(t("Reading the posts…")):
-        a, b = (
-            scored_sample(view.reader, side, counted)
-            for side, counted in zip(main.sides, (main.a, main.b), strict=True)
-        )
+    with st.spinner(t("Finding the terms…")):
+        a, b = side_samples(view.reader, main)
         shifts = word_shift(a, b, measure, view.method)
     if not shifts:
         st.html(note(t("No term stands out from chance.")))
         return
-    caption = f"{findings.shift_guide()} {t('Click a term to read its posts.')}"
-    if max(main.posts) > SHIFT_POSTS:
-        caption += " " + t("From a random {a} and {b} posts.", a=f"{len(a):,}", b=f"{len(b):,}")
+    caption = f"{findings.shift_guide(main, a, b)} {t('Click a term to read its posts.')}"
 
     def opened(row: float) -> Opened:
         shift = shifts[int(row)]
-        sets = {name: shift.term.within(side) for name, side in zip("AB", main.sides, strict=True)}
+        sets = {
+            name: Counted([p for p in read if shift.term in terms_of(p)], side.dataset, len(read))
+            for name, side, read in zip("AB", main.sides, (a, b), strict=True)
+        }
         busier_first = sorted(sets.items(), reverse=shift.use_b > shift.use_a)
         return Opened(shift.term.text, dict(busier_first), measure)
 
@@ -144,7 +143,7 @@ def _groups(view: View) -> Sides:
     if not fields:
         return t("These posts have no meta field, such as region or gender, with two values.")
     field = address.select("meta", "field", {name: name for name in fields})
-    values = sorted(fields[field][:100])
+    values = sorted(fields[field])
     sides = []
     for name, default in zip("AB", values, strict=False):
         value = address.select(name, f"value_{name.lower()}", {v: v for v in values}, default)

@@ -80,7 +80,7 @@ def _upload(view: View) -> None:
         chosen = "" if fixed else zone
         try:
             st.session_state.upload_job = Upload(view.store, contents, dataset, chosen)
-        except (StoreError, StreamError) as error:
+        except (OSError, StoreError, StreamError) as error:
             st.html(note(str(error), "error"))
         else:
             st.rerun()

@@ -8,9 +8,10 @@ from moodwire.analysis.shares import overall
 from moodwire.analysis.timeline import timeline
 from moodwire.dashboard.charts.differences import sense_chart
 from moodwire.dashboard.charts.over_time import emoji_heatmap, share_chart
+from moodwire.dashboard.drilldown import Opened, period_opener
 from moodwire.dashboard.i18n import name_of, t
 from moodwire.dashboard.markup import figure, figures, note, percent
-from moodwire.dashboard.panels import Opened, chart_panel, has_posts, period_opener
+from moodwire.dashboard.panels import chart_panel, has_posts
 from moodwire.dashboard.view import Page, View
 from moodwire.store.queries.emojis import authors_with_emoji, daily_emojis, top_emojis
 
@@ -23,8 +24,7 @@ def show(view: View) -> None:
     line = timeline(reader, selection, "day", view.method)
     if not has_posts(line.tally.total("posts")):
         return
-    uses = top_emojis(reader, selection, _SHOWN)
-    if not uses:
+    if not line.tally.total("with_emoji"):
         st.html(note(t("None of these posts has an emoji.")))
         return
     shares = figure(
@@ -44,6 +44,9 @@ def show(view: View) -> None:
     with over_time:
         chart = share_chart(line, "with_emoji", 200)
         chart_panel(t("Share of posts with emoji"), "with-emoji", chart, "", period_opener(line))
+        # Under a filter this is a second scan, so the first chart does not wait for it.
+        if not (uses := top_emojis(reader, selection, _SHOWN)):
+            return  # They were deleted in between.
         names = [use.emoji for use in uses[:_OVER_TIME]]
         chart = emoji_heatmap(line, names, daily_emojis(reader, selection, names))
         caption = t("Share of each day's posts. Thin days are blank.")
@@ -59,11 +62,11 @@ def show(view: View) -> None:
     # Last, because only this figure must read the posts themselves.
     with st.spinner(t("Reading the posts…")):
         using, authors = authors_with_emoji(reader, selection)
-    by_author = figure(
-        t("Authors who use them"),
-        percent(using / authors) if authors else "–",
-        _out_of(using, authors) if authors else t("these posts name no authors"),
-    )
+    detail = _out_of(using, authors) if authors else t("these posts name no authors")
+    if authors and selection != selection.unthinned:
+        detail += t(", ") + t("by all their posts")
+    share = percent(using / authors) if authors else "–"
+    by_author = figure(t("Authors who use them"), share, detail)
     figures_place.html(figures(shares, by_author, *usages))
 
 

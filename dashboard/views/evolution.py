@@ -12,9 +12,10 @@ from moodwire.analysis.shares import NET
 from moodwire.analysis.timeline import Step, Timeline, natural_step, timeline
 from moodwire.dashboard import address, findings
 from moodwire.dashboard.charts.over_time import Marks, share_chart, volume_chart
+from moodwire.dashboard.drilldown import period_opener
 from moodwire.dashboard.i18n import name_of, names_of, t
 from moodwire.dashboard.markup import note, tag
-from moodwire.dashboard.panels import chart_panel, has_posts, heading, period_opener
+from moodwire.dashboard.panels import chart_panel, has_posts, heading
 from moodwire.dashboard.view import Page, View
 from moodwire.model.labels import SEVEN_EMOTIONS
 from moodwire.store.queries import notes
@@ -69,7 +70,9 @@ def show(view: View) -> None:
         _changes(line, changes)
     with events_place, st.container(border=True, key="events", height="stretch"):
         _events(view, events)
-    if warning := findings.composition_notes(composition(view.reader, selection)):
+    with st.spinner(t("Reading the posts…")):
+        parts = composition(view.reader, selection)
+    if warning := findings.composition_notes(parts):
         warning_place.html(warning)
 
 

@@ -13,10 +13,11 @@ from moodwire.analysis.shares import NET, overall
 from moodwire.analysis.timeline import SECONDS, THIN_POSTS, Step, Timeline, natural_step, timeline
 from moodwire.dashboard import address
 from moodwire.dashboard.charts.over_time import emotions_chart, share_chart, volume_chart
+from moodwire.dashboard.drilldown import period_opener
 from moodwire.dashboard.findings import alert_sentence
 from moodwire.dashboard.i18n import name_of, t
 from moodwire.dashboard.markup import bars, chips, figure, figures, percent, points, post_list, tag
-from moodwire.dashboard.panels import chart_panel, has_posts, heading, period_opener
+from moodwire.dashboard.panels import chart_panel, has_posts, heading
 from moodwire.dashboard.view import Page, View
 from moodwire.model.labels import EMOTIONS
 from moodwire.store.queries.alerts import alerts

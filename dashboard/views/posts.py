@@ -10,13 +10,12 @@ from moodwire.dashboard.explanation import explanation
 from moodwire.dashboard.i18n import names_of, t
 from moodwire.dashboard.labelling import label_a_sample
 from moodwire.dashboard.markup import note, post_card
-from moodwire.dashboard.panels import heading
-from moodwire.dashboard.sidebar import keyword_help
+from moodwire.dashboard.panels import heading, one_page
+from moodwire.dashboard.topics import keyword_help, keyword_trouble
 from moodwire.dashboard.view import Page, View
 from moodwire.model.labels import LABELS
 from moodwire.store.queries.keywords import KeywordError
-from moodwire.store.queries.posts import newest, strongest
-from moodwire.store.queries.tallies import tally
+from moodwire.store.queries.posts import count, newest_found, strongest
 
 _PER_PAGE = 15
 _LISTED = 150
@@ -44,31 +43,26 @@ def _search(view: View) -> None:
         order = address.select(t("Order"), "order", orders)
     selection = replace(view.selection, search=query, label=label)
     try:
-        if query or not label or not view.selection.in_aggregates:
-            count = tally(view.reader, selection).total("posts")
-        else:
-            count = tally(view.reader, view.selection, method="labels").total(label)
+        total = count(view.reader, selection)
     except KeywordError as error:
-        st.html(note(t("Cannot read the keywords: {why}.", why=error), "error"))
+        st.html(keyword_trouble(error))
         return
-    if not count:
+    if not total:
         st.html(note(t("No posts match.")))
         return
     if order == "strongest":
-        posts = strongest(view.reader, selection, label, min(count, _LISTED))
+        posts = strongest(view.reader, selection, label, min(total, _LISTED))
     else:
-        posts = newest(view.reader, selection, min(count, _LISTED))
+        posts = newest_found(view.reader, selection, min(total, _LISTED))
     zone = view.extent.zone
     table = pd.DataFrame(
         [(p.id, p.day.isoformat(), p.author, p.text, p.polarity, p.emotion) for p in posts],
         columns=["id", "day", "author", "text", "polarity", "emotion"],
     )
-    caption = t("The first {count} are listed.", count=len(posts)) if count > len(posts) else ""
-    heading(t("{count} posts", count=f"{count:,}"), "posts", table, caption)
+    caption = t("The first {count} are listed.", count=len(posts)) if total > len(posts) else ""
+    heading(t("{count} posts", count=f"{total:,}"), "posts", table, caption)
     listing = st.container(key="results", gap=None)
-    pages = -(-len(posts) // _PER_PAGE)
-    page = st.pagination(pages, key=f"page-{hash(selection)}") if pages > 1 else 1
-    for post in posts[(page - 1) * _PER_PAGE :][:_PER_PAGE]:
+    for post in one_page(posts, _PER_PAGE, selection):
         with listing:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.html(post_card(post, zone))

@@ -1,20 +1,17 @@
 """Which emoji are used, when, and by how many."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from moodwire.store.aggregates import CELL_COUNTS, EMOJI_COUNTS
+import numpy as np
+from numpy.typing import NDArray
+
+from moodwire.store.aggregates import CELL_COUNTS
 from moodwire.store.engines.base import Row
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import PERIOD_SQL
 from moodwire.store.sql import literal
-
-_FROM_POSTS = CELL_COUNTS | {"scored": "countIf(lang != 'other')"}
-_FROM_SLOTS = {name: f"sum(e.{name})" for name in EMOJI_COUNTS} | {
-    "scored": "sumIf(e.posts, e.lang != 'other')"
-}
 
 
 class EmojiUse(NamedTuple):
@@ -30,52 +27,66 @@ class EmojiUse(NamedTuple):
     reversing: int
 
 
+_FROM_POSTS = {
+    name: "countIf(lang != 'other')" if name == "scored" else CELL_COUNTS[name]
+    for name in EmojiUse._fields[1:]
+}
+_FROM_SLOTS = {
+    name: "sumIf(e.posts, e.lang != 'other')" if name == "scored" else f"sum(e.{name})"
+    for name in EmojiUse._fields[1:]
+}
+
+
 def top_emojis(reader: Reader, selection: Selection, limit: int) -> list[EmojiUse]:
-    rows = _by_emoji(reader, selection, "0", list(_FROM_SLOTS))
-    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for _, name, *counts in rows:
-        totals[name].update(dict(zip(_FROM_SLOTS, counts, strict=True)))
-    uses = [EmojiUse(name, **counts) for name, counts in totals.items()]
+    if selection.in_aggregates:
+        rows = reader.rows(
+            selection,
+            f"SELECT e.name AS sign, {', '.join(_FROM_SLOTS.values())} "
+            f"{_in_slots(selection)} GROUP BY sign",
+        )
+    else:
+        rows = [row[1:] for row in _scan(reader, selection)]
+    totals: dict[str, NDArray[np.int64]] = {}
+    for name, *counts in rows:
+        totals[name] = np.add(totals.get(name, 0), counts)
+    uses = [EmojiUse(name, *counts.tolist()) for name, counts in totals.items()]
     return sorted(uses, key=lambda use: (-use.posts, use.emoji))[:limit]
 
 
 def daily_emojis(
     reader: Reader, selection: Selection, names: Sequence[str]
 ) -> list[tuple[int, str, int]]:
-    """A day as `Tally` writes it, an emoji, and the posts that have it."""
-    return _by_emoji(reader, selection, PERIOD_SQL["day"], ["posts"], names) if names else []
+    """A day as `Tally` writes it, one of these emoji, and the posts that have it."""
+    if not selection.in_aggregates:
+        return [row[:3] for row in _scan(reader, selection) if row[1] in names]
+    return reader.rows(
+        selection,
+        f"SELECT {PERIOD_SQL['day']} AS period, e.name AS sign, sum(e.posts) "
+        f"{_in_slots(selection)} AND sign IN {literal(names)} GROUP BY period, sign",
+    )
 
 
 def authors_with_emoji(reader: Reader, selection: Selection) -> tuple[int, int]:
-    """How many authors use any emoji, and how many authors there are."""
+    """How many authors use any emoji, and how many authors there are, before any thinning."""
     ((using, authors),) = reader.rows(
         selection,
         "SELECT sum(uses), count() FROM (SELECT max(notEmpty(emojis)) AS uses "
-        f"{selection.posts()} AND author != '' GROUP BY cityHash64(author))",
+        f"{selection.unthinned.posts()} AND author != '' GROUP BY cityHash64(author))",
     ) or [(0, 0)]
     return using, authors
 
 
-def _by_emoji(
-    reader: Reader,
-    selection: Selection,
-    period: str,
-    counts: Sequence[str],
-    names: Sequence[str] = (),
-) -> list[Row]:
-    columns = f"toUInt32({period}) AS period"
-    rest = f"{f' AND sign IN {literal(names)}' if names else ''} GROUP BY period, sign"
-    if selection.in_aggregates:
-        lang = f" AND e.lang = {literal(selection.lang)}" if selection.lang else ""
-        return reader.rows(
-            selection,
-            f"SELECT {columns}, e.name AS sign, {', '.join(_FROM_SLOTS[name] for name in counts)} "
-            f"FROM slot_details FINAL ARRAY JOIN emoji AS e WHERE {selection.slots()}{lang}{rest}",
-        )
+def _in_slots(selection: Selection) -> str:
+    lang = f" AND e.lang = {literal(selection.lang)}" if selection.lang else ""
+    return f"FROM slot_details FINAL ARRAY JOIN emoji AS e WHERE {selection.slots()}{lang}"
+
+
+def _scan(reader: Reader, selection: Selection) -> list[Row]:
+    """A row for each day and emoji, so that one remembered scan answers both questions."""
     return reader.scan(
         selection,
         lambda piece: (
-            f"SELECT {columns}, arrayJoin(arrayDistinct(emojis)) AS sign, "
-            f"{', '.join(_FROM_POSTS[name] for name in counts)} {piece.posts()}{rest}"
+            f"SELECT {PERIOD_SQL['day']} AS period, arrayJoin(arrayDistinct(emojis)) AS sign, "
+            f"{', '.join(_FROM_POSTS.values())} {piece.posts()} GROUP BY period, sign"
         ),
     )

@@ -2,9 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
 from functools import cache
-from itertools import groupby
 
 from opencc import OpenCC
 
@@ -35,22 +33,12 @@ def condition(query: str) -> str:
     return sql
 
 
-def phrase(text: str) -> str:
-    """The query that finds this text, whatever operators it holds."""
-    return '"' + re.sub('["“”*＊]', " ", text) + '"'
-
-
-def word_condition(word: str) -> str:
-    """For a word as the tokeniser gives it, where `soo` also stands for "soooo"."""
-    return _term(word, _stretchable)
-
-
 def _any_of(tokens: deque[str], depth: int) -> str:
     choices = [_all_of(tokens, depth)]
     while tokens and tokens[0] == "OR":
         tokens.popleft()
         choices.append(_all_of(tokens, depth))
-    return f"({' OR '.join(choices)})"
+    return _either(choices)
 
 
 def _all_of(tokens: deque[str], depth: int) -> str:
@@ -83,19 +71,7 @@ def _operand(tokens: deque[str], depth: int) -> str:
     return _term(token.strip('"').strip().lower())
 
 
-def _escaped(word: str) -> str:
-    return _REGEX_SIGN.sub(r"\\\g<0>", word)
-
-
-def _stretchable(word: str) -> str:
-    """Only English is squeezed, and always to two of a sign."""
-    runs = ("".join(run) for _, run in groupby(word))
-    return "".join(
-        _escaped(run) + "+" * (len(run) == 2 and (run.isascii() or run.islower())) for run in runs
-    )
-
-
-def _term(term: str, as_pattern: Callable[[str], str] = _escaped) -> str:
+def _term(term: str) -> str:
     """Latin terms match whole words, unless they end in *. Chinese matches in either script."""
     stem = term.rstrip("*").strip()
     if not stem:
@@ -107,12 +83,17 @@ def _term(term: str, as_pattern: Callable[[str], str] = _escaped) -> str:
     after = r"\b" if _is_latin(term[-1]) else ""
     tests = []
     for spelling in sorted({stem} if stem.isascii() else {stem, *_scripts(stem)}):
-        pattern = r"\s+".join(map(as_pattern, spelling.split()))
+        pattern = r"\s+".join(_REGEX_SIGN.sub(r"\\\g<0>", spelling).split())
         pattern = before + re.sub("['’]", "['’]", pattern) + after
         # Brackets in a query are read as plain ones, so a post may have either kind.
         pattern = pattern.replace(r"\(", "[(（]").replace(r"\)", "[)）]")
         tests.append(f"match({text}, {literal(pattern)})")
-    return f"({' OR '.join(tests)})"
+    return _either(tests)
+
+
+def _either(tests: list[str]) -> str:
+    """OR would copy the text that is left after each test, which costs more than searching it."""
+    return f"({' + '.join(tests)} > 0)" if tests[1:] else tests[0]
 
 
 def _is_latin(sign: str) -> bool:

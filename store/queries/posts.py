@@ -1,21 +1,21 @@
 """The posts themselves: the newest, the strongest, and random samples."""
 
 import random
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import accumulate
 from typing import NamedTuple
-
-import orjson
 
 from moodwire.model.labels import LABELS
 from moodwire.store.aggregates import POST_KEY
 from moodwire.store.engines.base import Row
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
+from moodwire.store.queries.tallies import tally
 from moodwire.store.rows import PROBABILITY_UNITS, SLOT_SECONDS
-from moodwire.store.sql import literal
 
 POST_COLUMNS = (
     f"{POST_KEY} AS post_key, id, day, toUInt32(created_at) AS written, author, text, "
@@ -25,9 +25,6 @@ POST_COLUMNS = (
 # Enough that a sample of them is spread over the days and the hours.
 _MIN_SAMPLED_SLOTS = 250
 _SMALL_SCAN = 500_000
-_POSTS_FOR_META = 20_000
-_VALUES_PER_NAME = 100
-_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 
 
 class StoredPost(NamedTuple):
@@ -70,6 +67,22 @@ def newest(reader: Reader, selection: Selection, limit: int) -> list[StoredPost]
     return sorted(posts, key=lambda post: (-post.written, post.key))[:limit]
 
 
+def count(reader: Reader, selection: Selection) -> int:
+    if (unlabelled := replace(selection, label="")).in_aggregates:
+        return tally(reader, unlabelled, method="labels").total(selection.label or "posts")
+    return _count_by_slot(reader, selection).total()
+
+
+def newest_found(reader: Reader, selection: Selection, limit: int) -> list[StoredPost]:
+    """After `count`, whose scan has shown where the newest are: a rare word is sought only once."""
+    if selection.search or selection.topics or selection.author:
+        by_slot = _count_by_slot(reader, selection)
+        slots = sorted(by_slot, reverse=True)
+        needed = bisect_left(list(accumulate(by_slot[slot] for slot in slots)), limit) + 1
+        selection = replace(selection, in_slots=tuple(slots[:needed]))
+    return newest(reader, selection, limit)
+
+
 def strongest(reader: Reader, selection: Selection, label: str, limit: int) -> list[StoredPost]:
     column = f"p_{LABELS[LABELS.index(label)]}"
     order = f"ORDER BY {column} DESC, post_key LIMIT {limit}"
@@ -82,8 +95,8 @@ def sample(reader: Reader, selection: Selection, size: int, matching: int) -> li
     """About `size` of the `matching` posts, each as likely as any other, in random order."""
     selection = reader.kept(selection)
     rate = min(1.0, size / max(matching, 1))
-    step, in_slots = 1, ""
-    if sum(day.posts for day in reader.days(selection)) > _SMALL_SCAN:
+    step = 1
+    if reader.posts_on_days(selection) > _SMALL_SCAN:
         # Drawing slots first, and then posts in them, spares reading most of the text.
         slots = reader.rows(
             selection,
@@ -95,35 +108,24 @@ def sample(reader: Reader, selection: Selection, size: int, matching: int) -> li
             draw = random.Random(0)
             runs = (slots[first : first + step] for first in range(0, len(slots), step))
             chosen = [slot for run in runs for (slot,) in run[draw.randrange(step) :][:1]]
-            in_slots = f" AND slot IN {literal(chosen)}"
+            selection = replace(selection, in_slots=tuple(chosen))
     # Hashed again, because one-a-day filters have already kept the lowest keys.
     drawn = f"intHash32({POST_KEY}) < {round(rate * step * 2**32)}"
     rows = reader.scan(
-        selection, lambda piece: f"SELECT {POST_COLUMNS} {piece.posts()}{in_slots} AND {drawn}"
+        selection, lambda piece: f"SELECT {POST_COLUMNS} {piece.posts()} AND {drawn}"
     )
     return sorted((StoredPost(*row) for row in rows), key=lambda post: post.key % 2**32)
 
 
 def model_names(reader: Reader, selection: Selection) -> list[str]:
-    rows = reader.scan(selection, lambda piece: f"SELECT DISTINCT model {piece.posts()}")
+    """Those that scored any post on the selection's days."""
+    days = Selection(selection.dataset, selection.first, selection.last)
+    rows = reader.scan(days, lambda piece: f"SELECT DISTINCT model {piece.posts()}")
     return sorted({name for (name,) in rows if name})
 
 
-def meta_values(reader: Reader, dataset: str) -> dict[str, list[str]]:
-    """The names in `meta`, each with its commonest values, in the first and the latest posts."""
-    latest = reader.extent(dataset).latest
-    pairs = f"extractAll(meta, {literal(f'{_JSON_STRING}:{_JSON_STRING}')})"
-    counts: Counter[tuple[str, str]] = Counter()
-    for selection in (Selection(dataset), Selection(dataset, latest.day)):
-        for _, pair, posts in reader.rows(
-            selection,
-            f"SELECT extract(pair, {literal(_JSON_STRING)}) AS name, pair, count() AS posts "
-            f"FROM (SELECT arrayJoin({pairs}) AS pair FROM (SELECT meta FROM post_rows "
-            f"WHERE {selection.slots()} AND NOT deleted LIMIT {_POSTS_FOR_META})) "
-            f"GROUP BY pair ORDER BY posts DESC, pair LIMIT {_VALUES_PER_NAME} BY name",
-        ):
-            counts.update(dict.fromkeys(orjson.loads(f"{{{pair}}}").items(), posts))
-    values: dict[str, list[str]] = {}
-    for (name, value), _ in counts.most_common():
-        values.setdefault(name, []).append(value)
-    return dict(sorted(values.items()))
+def _count_by_slot(reader: Reader, selection: Selection) -> Counter[int]:
+    rows = reader.scan(
+        selection, lambda piece: f"SELECT toUInt32(slot), count() {piece.posts()} GROUP BY slot"
+    )
+    return Counter(dict(rows))

@@ -16,7 +16,7 @@ from moodwire.store.queries.selection import Selection
 from moodwire.store.zones import zone_named
 
 # A scan goes in pieces, to show progress, to bound memory, and to repeat only what changed.
-_POSTS_PER_PIECE = 2_000_000
+_POSTS_PER_PIECE = 1_000_000
 ANSWERS: LRUCache[object, list[Row]] = LRUCache(400_000, getsizeof=lambda rows: len(rows) + 100)
 _lock = Lock()
 
@@ -70,7 +70,9 @@ class Extent:
 class Reader:
     """One look at the store; make a new one to see new posts. `progress` hears 0 to 1 in a scan."""
 
-    def __init__(self, store: Store, progress: Callable[[float], None] = lambda done: None) -> None:
+    def __init__(
+        self, store: Store, progress: Callable[[float], object] = lambda done: None
+    ) -> None:
         self.store = store
         self._progress = progress
         self._extents: dict[str, Extent] = {}
@@ -89,6 +91,10 @@ class Reader:
             and (selection.since is None or day.last_at >= selection.since)
             and (selection.until is None or day.first_at < selection.until)
         ]
+
+    def posts_on_days(self, selection: Selection) -> int:
+        """The most that a look at the selection's posts may have to read."""
+        return sum(day.posts for day in self.days(selection))
 
     def up_to_today(self, selection: Selection) -> Selection:
         """Without days in the future, unless the selection names its last day or has no others."""
@@ -121,23 +127,24 @@ class Reader:
     def scan(self, selection: Selection, sql: Callable[[Selection], str]) -> list[Row]:
         """The rows of `sql` for each run of days, one after another."""
         pieces = list(self._pieces(selection))
+        slow = self.posts_on_days(selection) > _POSTS_PER_PIECE
         rows: list[Row] = []
         for done, piece in enumerate(pieces):
-            if len(pieces) > 1:
+            if slow:
                 self._progress(done / len(pieces))
             rows += self.rows(piece, sql(piece))
-        if len(pieces) > 1:
+        if slow:
             self._progress(1)
         return rows
 
     def _pieces(self, selection: Selection) -> Iterator[Selection]:
         days = self.days(selection)
+        # Each piece would have to find the authors again, which only thinning's memory is worth.
+        whole = selection.authors_in and selection == selection.unthinned
         start, posts = 0, 0
         for position, day in enumerate(days):
             posts += day.posts
-            # Each piece would have to find the authors again.
-            full = posts >= _POSTS_PER_PIECE and not selection.authors_in
-            if full or day is days[-1]:
+            if (posts >= _POSTS_PER_PIECE and not whole) or day is days[-1]:
                 yield selection.within(days[start].day, day.day)
                 start, posts = position + 1, 0
 

@@ -34,13 +34,15 @@ class Selection:
     # No reposts, and one a day of each set of near-copies.
     no_copies: bool = False
     once_a_day: bool = False
-    # Only authors who have a post in each of these.
+    # Only authors who have a post in each of these, before any thinning.
     authors_in: tuple["Selection", ...] = ()
     # These look inside what the rest has chosen, so they find the very posts behind a figure.
     search: str = ""
-    word: str = ""
     emoji: str = ""
     label: str = ""
+    # The only days, and the starts of the only slots, to read.
+    in_days: tuple[date, ...] = ()
+    in_slots: tuple[int, ...] = ()
 
     @property
     def in_aggregates(self) -> bool:
@@ -49,6 +51,11 @@ class Selection:
         return self == coarse and not any(
             (moment or 0) % SLOT_SECONDS for moment in (self.since, self.until)
         )
+
+    @property
+    def unthinned(self) -> "Selection":
+        """Without the filters that keep one post a day, whose memory grows with the posts read."""
+        return replace(self, no_copies=False, once_a_day=False)
 
     def within(self, first: date | None, last: date | None) -> "Selection":
         return replace(
@@ -70,6 +77,10 @@ class Selection:
             parts.append(f"slot < toDateTime({self.until})")
         if self.since is not None or self.until is not None:
             parts.append("has_time = 1")
+        if self.in_days:
+            parts.append(f"day IN {literal([day.isoformat() for day in self.in_days])}")
+        if self.in_slots:
+            parts.append(f"slot IN {literal(self.in_slots)}")
         return " AND ".join(parts)
 
     def posts(self) -> str:
@@ -81,8 +92,6 @@ class Selection:
             parts.append(f"created_at < toDateTime({self.until})")
         if self.search:
             parts.append(keywords.condition(self.search))
-        if self.word:
-            parts.append(keywords.word_condition(self.word))
         if self.emoji:
             parts.append(f"has(emojis, {literal(self.emoji)})")
         if self.label:
@@ -102,7 +111,7 @@ class Selection:
         if self.no_headlines:
             parts.append("NOT is_headline")
         for other in self.authors_in:
-            authors = f"SELECT DISTINCT cityHash64(author) {other.posts()} AND author != ''"
+            authors = f"SELECT cityHash64(author) {other.unthinned.posts()} AND author != ''"
             parts.append(f"cityHash64(author) IN ({authors})")
         if self.no_copies:
             parts.append("NOT is_repost")
@@ -113,8 +122,8 @@ class Selection:
 
     def _one_a_day(self, key: str, pool: list[str]) -> str:
         """The lowest hash is a random choice, so it favours no time of day, and it repeats."""
-        whole_days = Selection(self.dataset, self.first, self.last).slots()
+        whole_days = Selection(self.dataset, self.first, self.last, in_days=self.in_days).slots()
         return (
             f"{POST_KEY} IN (SELECT min({POST_KEY}) FROM post_rows FINAL "
-            f"WHERE {' AND '.join([whole_days, *pool])} GROUP BY day, {key})"
+            f"WHERE {' AND '.join([whole_days, *pool])} GROUP BY cityHash64(day, {key}))"
         )

@@ -154,6 +154,30 @@ def on(day, hour=12, minute=0):
     return datetime(2020, 1, day, hour, minute, tzinfo=UTC)
 
 
+def test_a_clicked_word_opens_the_posts_that_it_was_counted_in(empty, monkeypatch):
+    texts = ["covid again", "COVID19 again", "covid_19 again", "#covid", "ask @covid", "so what"]
+    felt = [(Post(f"a{n}", on(1), "fine day", f"a{n}"), "happy") for n in range(60)]
+    felt += [
+        (Post(f"b{n}", on(2), texts[n % 6], f"b{n}"), "sad" if n % 6 < 3 else "happy")
+        for n in range(42)
+    ]
+    write(empty, felt)
+    panels = {}
+
+    def draw(title, name, chart, caption, on_click=None):
+        panels[name] = chart.table, on_click
+
+    monkeypatch.setattr("moodwire.dashboard.views.compare.chart_panel", draw)
+    app = visit(empty, "compare", shift="sad")
+    table, click = panels["shift"]
+    (row,) = table.index[table.term == "covid"]
+    app.session_state.opened = click(row)
+    page = sound(app.run())
+    assert table.use_b[row] == 21 / 42
+    assert "21 of the 42 posts read" in page
+    assert [page.count(f">{text}</div>") for text in texts] == [7, 7, 7, 0, 0, 0]
+
+
 def test_an_upload_into_an_existing_dataset_keeps_the_files_own_zone(empty, monkeypatch):
     write(empty, [(Post("1", on(1), "hello"), "sad")])
     read = []

@@ -11,13 +11,15 @@ from support.moods import write
 
 from moodwire.analysis.comparison import checks, compare, split_at, verdict
 from moodwire.analysis.shares import overall
-from moodwire.analysis.terms import Term, scored_sample, terms_of
+from moodwire.analysis.terms import scored_sample
 from moodwire.analysis.timeline import timeline
 from moodwire.dashboard.charts.differences import sense_chart
+from moodwire.dashboard.findings import composition_notes
 from moodwire.store.queries import keywords, notes, posts
 from moodwire.store.queries import reader as reader_module
 from moodwire.store.queries.composition import composition
 from moodwire.store.queries.emojis import authors_with_emoji, daily_emojis, top_emojis
+from moodwire.store.queries.meta import meta_values
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import tally
@@ -88,9 +90,10 @@ def test_aggregates_equal_a_recount_through_redelivery_deletion_and_rescoring(st
     assert overall(tally(check(117, 58), ALL, method="labels"), "angry") == 1
 
 
-def test_a_scan_in_pieces_reports_progress_and_gives_the_same_counts(store, monkeypatch):
+@pytest.mark.parametrize("panel", [(), split_at(ALL, at(3).date())], ids=["anyone", "a panel"])
+def test_a_scan_in_pieces_reports_progress_and_gives_the_same_counts(store, monkeypatch, panel):
     write(store, mixed(120))
-    once = replace(SCANNED, once_a_day=True, no_copies=True)
+    once = replace(SCANNED, once_a_day=True, no_copies=True, authors_in=panel)
     whole, heard = tally(Reader(store), once), []
     monkeypatch.setattr(reader_module, "_POSTS_PER_PIECE", 25)
     assert np.array_equal(tally(Reader(store, heard.append), once).counts, whole.counts)
@@ -165,7 +168,7 @@ def test_each_filter_keeps_the_posts_that_it_should(store):
     assert ids(store, replace(ALL, emoji="😭")) == ["emoji1"]
     panel = replace(ALL, authors_in=split_at(ALL, at(1).date()))
     assert ids(store, panel) == ["later", "news", "plain"]
-    assert posts.meta_values(Reader(store), "default")["x"] == ['a"b']
+    assert meta_values(Reader(store), "default")["x"] == ['a"b']
     assert composition(Reader(store), ALL)[:2] == pytest.approx((1 / 7, 2 / 7))
 
 
@@ -268,7 +271,7 @@ def test_topics_events_and_labels_are_kept_replaced_and_removed(store):
 def test_a_meta_field_keeps_its_values_beside_one_that_differs_in_every_post(store):
     metas = [{"a": f'{n:04}",\\', "region": "北" if n < 1100 else "南"} for n in range(1200)]
     write(store, [(Post(f"p{n}", at(0), "x", meta=meta), "sad") for n, meta in enumerate(metas)])
-    values = posts.meta_values(Reader(store), "default")
+    values = meta_values(Reader(store), "default")
     assert (values["region"], values["a"][0]) == (["北", "南"], '0000",\\')
 
 
@@ -279,14 +282,28 @@ def test_an_emojis_senses_are_shares_of_its_scored_posts(store):
         assert (crying["name"], crying.negative) == ("😭  4", 1)
 
 
-def test_a_term_finds_the_posts_that_it_was_counted_in(store):
-    texts = ["SOOOO tired", "soo goooood", "so soon", "good f***k", "天天开心"]
-    write(store, [(Post(str(n), at(0), text), "sad") for n, text in enumerate(texts)])
-    stored = posts.newest(Reader(store), ALL, 10)
-    terms = {term for post in stored for term in terms_of(post)}
-    assert {Term("soo", "word"), Term("f**k", "word")} <= terms
-    for term in terms:
-        assert ids(store, term.within(ALL)) == sorted(p.id for p in stored if term in terms_of(p))
+def test_a_search_counts_and_lists_the_newest_of_few_or_many(store, monkeypatch):
+    monkeypatch.setattr(reader_module, "_POSTS_PER_PIECE", 100)
+    write(store, mixed(400, minutes=7))
+    reader, sad = Reader(store), replace(ALL, search="sad")
+    for limit in (1, 7, 150):
+        found = [post.id for post in posts.newest_found(reader, sad, limit)]
+        assert found == [f"p{n}" for n in range(397, 0, -4)][:limit]
+    assert posts.count(reader, sad) == posts.count(reader, replace(ALL, label="sad")) == 100
+    assert posts.newest_found(reader, replace(ALL, search="zebra"), 5) == []
+    longest = " OR ".join([*(f"词{n}" for n in range(keywords.MAX_TERMS - 1)), "sad"])
+    assert posts.count(reader, replace(ALL, search=longest)) == 100
+
+
+def test_a_large_selections_composition_names_the_days_that_it_read(store, monkeypatch):
+    texts = ["【快讯】有新闻", "早", "午", "晚"]
+    felt = [(Post(f"p{n}", at(n // 4), texts[n % 4], f"a{n}"), "none") for n in range(36)]
+    write(store, felt)
+    assert composition(Reader(store), ALL) == (0.25, 0, 0, 0)
+    monkeypatch.setattr("moodwire.store.queries.composition._POSTS_READ", 15)
+    parts = composition(Reader(store), replace(ALL, once_a_day=True))
+    assert parts == (0.25, 0, 0, 3)
+    assert "Judged on 3 of the days" in composition_notes(parts)
 
 
 def test_a_sample_keeps_its_size_after_most_posts_expire(store):
