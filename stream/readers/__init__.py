@@ -1,7 +1,10 @@
 """Dumps as crawlers, APIs and spreadsheets write them, read as a stream.
 
-`sources` opens and unpacks files, `formats` cuts them into records, `shapes` unfolds nested ones,
-`fields` finds what is where, and `posts` and `texts` make the results.
+A record travels one way, and `dump` takes all the files of a replay along it:
+
+    files -> unpacking -> decoding -> formats -> shapes -> records -> posts or texts
+
+`fields` finds the parts of a record by their `aliases`; `values`, `markup` and `times` read them.
 """
 
 from collections.abc import Iterator, Sequence

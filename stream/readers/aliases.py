@@ -4,7 +4,7 @@ Letter case, spaces and punctuation do not count. `a.b` is the key `b` inside `a
 that name.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 TEXT = """
     whole_text extended_tweet.full_text note_tweet.text longText.longTextContent full_text text_raw
@@ -63,8 +63,8 @@ WRAPPERS = """
 OWN_FIELDS = frozenset("id created_at text author lang dataset timezone is_repost meta".split())
 
 
-class Platform(NamedTuple):
-    name: str
+@dataclass(frozen=True, slots=True, eq=False)
+class Platform:
     # Any one of these names gives the platform away.
     marks: str = ""
     # Where its times without a zone are.
@@ -75,10 +75,9 @@ class Platform(NamedTuple):
     trust_lang: bool = True
 
 
-OWN = Platform("Moodwire", verbatim=True)
-UNKNOWN = Platform("unknown")
+OWN = Platform(verbatim=True)
+UNKNOWN = Platform()
 WEIBO = Platform(
-    "Weibo",
     """
     mid bid mblogid weibo_id weibo_text weibo_content note_id origin_weibo attitudes_count
     reposts_count repost_num ip_location region_name full_created_at isLongText text_raw
@@ -86,13 +85,9 @@ WEIBO = Platform(
     zone="Asia/Shanghai",
     trust_lang=False,
 )
-PLATFORMS = (
-    WEIBO,
-    Platform("Mastodon", "spoiler_text reblog reblogs_count attributedTo", trust_lang=False),
-    Platform("Bluesky", "did rkey indexedAt", verbatim=True, trust_lang=False),
-    Platform(
-        "Twitter",
-        "id_str tweet_id full_text retweet_count conversation_id referenced_tweets tweet_text",
-        zone="UTC",
-    ),
+MASTODON = Platform("spoiler_text reblog reblogs_count attributedTo", trust_lang=False)
+BLUESKY = Platform("did rkey indexedAt", verbatim=True, trust_lang=False)
+TWITTER = Platform(
+    "id_str tweet_id full_text retweet_count conversation_id referenced_tweets tweet_text", "UTC"
 )
+PLATFORMS = (WEIBO, MASTODON, BLUESKY, TWITTER)

@@ -1,21 +1,19 @@
 """All the files of one replay."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Item, Post
-from moodwire.stream.readers.errors import NotPostsError
+from moodwire.stream.readers.files import File, find_files
+from moodwire.stream.readers.notes import Notes
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.posts import Notes, Posts
-from moodwire.stream.readers.records import GIVE_UP_AFTER
-from moodwire.stream.readers.sources import File, find_files, open_sources
-
-T = TypeVar("T")
+from moodwire.stream.readers.posts import NEEDS_TEXT_AND_TIME, Posts
+from moodwire.stream.readers.records import GIVE_UP_AFTER, open_records
+from moodwire.stream.readers.unpacking import refuse_bombs
 
 
 class Dump:
@@ -25,6 +23,7 @@ class Dump:
         self.notes = Notes()
         self._options = options
         self._files = find_files(paths)
+        refuse_bombs(self._files)
         self._sizes = [None if f.is_pipe else Path(f.path).stat().st_size for f in self._files]
         # A pipe cannot be read twice, so what the check took from it is kept.
         self._begun: dict[str, Iterator[Item]] = {}
@@ -55,7 +54,7 @@ class Dump:
         for file in self._files:
             try:
                 begun = self._begun.pop(file.path, None)
-                yield from begun or each_source(file, self._options, self.notes, iter)
+                yield from begun or chain.from_iterable(self._sources(file, self.notes))
             except StreamError as error:
                 self._failures.append(str(error))
 
@@ -63,14 +62,18 @@ class Dump:
         if self._failures:
             raise StreamError("\n".join(self._failures))
 
+    def _sources(self, file: File, notes: Notes) -> Iterator[Posts]:
+        for records in open_records(file, self._options, NEEDS_TEXT_AND_TIME, notes.skipped):
+            yield Posts(records, notes)
+
     def _check(self, file: File, notes: Notes) -> bool:
         if file.is_pipe:
-            items = each_source(file, self._options, self.notes, iter)
+            items = chain.from_iterable(self._sources(file, self.notes))
             taken = list(islice(self._through_first_post(items), GIVE_UP_AFTER + 1))
             self._begun[file.path] = chain(taken, items)
             return bool(taken)
-        starts = each_source(replace(file), self._options, notes, self._through_first_post)
-        return bool(deque(starts, maxlen=1))
+        starts = map(self._through_first_post, self._sources(replace(file), notes))
+        return bool(deque(chain.from_iterable(starts), maxlen=1))
 
     def _through_first_post(self, items: Iterable[Item]) -> Iterator[Item]:
         """Goes a little further while a field to keep has not turned up."""
@@ -81,16 +84,3 @@ class Dump:
             kept = self.notes.extras.issuperset(self._options.keep)
             if posts == GIVE_UP_AFTER or (posts and kept):
                 return
-
-
-def each_source(
-    file: File, options: ReadOptions, notes: Notes, read: Callable[[Posts], Iterator[T]]
-) -> Iterator[T]:
-    """Reads the file, or each member of an archive. One that was only found may be no dump."""
-    for source in open_sources(file):
-        try:
-            yield from read(Posts(source, options, notes))
-        except NotPostsError as error:
-            if not source.found:
-                raise
-            notes.skipped.append(str(error))

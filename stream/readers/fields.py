@@ -2,27 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date
+from dataclasses import dataclass
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
-
-import orjson
+from typing import Any
 
 from moodwire.stream.readers import aliases
-from moodwire.stream.readers.limits import too_deep
 from moodwire.stream.readers.options import ReadOptions
 
 Record = dict[str, Any]
-# How pandas, R, SQL and Excel write a missing value.
-MISSING = frozenset({"", "nan", "NaN", "None", "null", "NULL", "NA", "N/A", "#N/A", "<NA>", "\\N"})
 # `@用户` lists whom a post mentions, and `用户` who wrote it.
 _NOT_A_LETTER = re.compile(r"[^\w@]|_")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
-_EXACT_FLOATS = 2**53
 
 
-class Field(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Field:
     name: str
     get: Callable[[Record], Any]
 
@@ -31,10 +26,9 @@ class Fields:
     """Each attribute is None where the record has no such field."""
 
     def __init__(self, keys: Sequence[str], options: ReadOptions, *, nested: bool) -> None:
-        self.keys = keys
+        self.keys = dict.fromkeys(keys).keys()
         self._nested = nested
         self._by_name = {plain_name(key): key for key in reversed(keys)}
-        self._exact = frozenset(keys)
         self.platform = self._platform()
         comment = self.find(aliases.COMMENT_TEXT, 1)
         self.text = (
@@ -61,14 +55,14 @@ class Fields:
         extras = {"region": self.find(aliases.REGION), "gender": self.find(aliases.GENDER)}
         extras |= {name: self.find([name]) for name in options.keep}
         self.extras = {name: field for name, field in extras.items() if field}
-        self.wrappers = [key for key in keys if nested and is_wrapper(key)]
+        self.wrappers = list(filter(is_wrapper, keys))
 
     def find(self, names: Iterable[str], most: int = 4) -> Field | None:
         """Reads the first that has a value, among the `most` best of `names` that are here."""
         paths: dict[str, list[list[str]]] = {}
         for name in names:
             outer, *inner = name.split(".")
-            if key := name if name in self._exact else self._by_name.get(plain_name(name)):
+            if key := name if name in self.keys else self._by_name.get(plain_name(name)):
                 paths.setdefault(key, []).append([])
             elif self._nested and inner and (key := self._by_name.get(plain_name(outer))):
                 paths.setdefault(key, []).append(inner)
@@ -77,6 +71,9 @@ class Fields:
             return None
         getters = [_getter(key, paths[key]) for key in best]
         return Field(" or ".join(best), getters[0] if len(best) == 1 else _first_of(getters))
+
+    def is_deletion(self, record: Record) -> bool:
+        return self.deleted is not None and self.deleted.get(record) is True
 
     def _platform(self) -> aliases.Platform:
         if self._nested and aliases.OWN_FIELDS.issuperset(self.keys):
@@ -97,32 +94,6 @@ _WRAPPERS = frozenset(map(plain_name, aliases.WRAPPERS))
 
 def is_wrapper(key: str) -> bool:
     return plain_name(key) in _WRAPPERS
-
-
-def as_text(value: Any) -> str:
-    """A value as a person would type it; a missing one is empty."""
-    if type(value) is str:
-        value = value.strip()
-        return "" if value in MISSING else value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_FLOATS:
-        return str(int(value))
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, dict) and len(value) == 1 and str(*value).startswith("$"):
-        # MongoDB exports ids and times as {"$oid": …} and {"$date": …}.
-        (inner,) = value.values()
-        if not isinstance(inner, dict) or list(inner) == ["$numberLong"]:
-            return as_text(inner)
-    if isinstance(value, bool | dict | list):
-        try:
-            return orjson.dumps(value, default=str).decode()
-        except orjson.JSONEncodeError:
-            raise too_deep() from None
-    return str(value)
 
 
 def _getter(key: str, paths: list[list[str]]) -> Callable[[Record], Any]:

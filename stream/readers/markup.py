@@ -7,7 +7,7 @@ from typing import Any
 
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.readers.aliases import Platform
-from moodwire.stream.readers.fields import as_text
+from moodwire.stream.readers.values import as_text
 
 # Only what platforms generate. A post that says "<b>" or "x <y" is left as it is.
 _EMOTICON = re.compile(r"""<img [^<>]*alt=["']?\[""")

@@ -1,23 +1,55 @@
 """A source's records, each of which is one post at most, with the fields that it has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, islice, tee
+from typing import TypeVar
 
 from moodwire.store.writer import Reject
-from moodwire.stream.errors import BadPostError
-from moodwire.stream.post import rejected
-from moodwire.stream.readers.content import Content
+from moodwire.stream.errors import BadPostError, StreamError
+from moodwire.stream.post import describe, rejected
+from moodwire.stream.readers.decoding import Content
 from moodwire.stream.readers.errors import NotPostsError
-from moodwire.stream.readers.fields import Fields, Record, as_text, plain_name
-from moodwire.stream.readers.formats import format_of
+from moodwire.stream.readers.fields import Fields, Record
+from moodwire.stream.readers.files import File
+from moodwire.stream.readers.formats import Unreadable, format_of
 from moodwire.stream.readers.limits import MAX_WRAPPER_DEPTH, too_deep
-from moodwire.stream.readers.shapes import SHAPES, Shape
-from moodwire.stream.readers.sources import naming_damage
+from moodwire.stream.readers.options import ReadOptions
+from moodwire.stream.readers.shapes import Shape, shapes_of, unfold
+from moodwire.stream.readers.unpacking import naming_damage, open_sources
+from moodwire.stream.readers.values import as_text
 
+T = TypeVar("T")
 Found = tuple[int, Record, Fields]
-# A file that shows no text or time field in this many records has none.
+# The parts of a post that a caller cannot do without, each with the remedy for its absence.
+Needs = Mapping[str, str]
+NEEDS_TEXT = {"text": "name the right one with --text-field"}
+# A file that shows no needed field in this many records has none.
 GIVE_UP_AFTER = 1000
+_PIPE_LOOK_AHEAD = 20_000
 _NAMES_SHOWN = 30
+
+
+def open_records(
+    file: File, options: ReadOptions, needs: Needs, skipped: list[str]
+) -> Iterator["Records"]:
+    """Of the file, or of each member of an archive. One that was only found may be no dump."""
+    if options.id_field:
+        needs = {**needs, "id": "name the right one with --id-field"}
+    for source in open_sources(file):
+        # In a folder or an archive, bare text is a README unless it is named .txt.
+        plain = "time" not in needs and (not source.found or source.suffix == ".txt")
+        try:
+            records = Records(Content(source, options, plain=plain))
+            records.check(needs)
+        except NotPostsError as error:
+            if not source.found:
+                raise
+            skipped.append(str(error))
+        else:
+            yield records
 
 
 class Records:
@@ -27,91 +59,104 @@ class Records:
         with naming_damage(self.name):
             self.format = format_of(content)
         self._layout = lru_cache(maxsize=1024)(self._find_layout)
+        self.found = self._read()
 
-    def __iter__(self) -> Iterator[Found | Reject]:
-        layout = self._layout
-        with naming_damage(self.name):
-            for line, record in self.format.read(self.content):
-                if not isinstance(record, dict):
-                    yield record
-                    continue
-                fields, shapes = layout(tuple(record))
-                if shapes or fields.wrappers or not fields.text:
-                    yield from self._unfold(line, record, 0)
-                else:
-                    yield line, record, fields
+    def check(self, needs: Needs) -> None:
+        """Reads up to the first record that has what is needed, and fails if that is not near."""
+        taken: list[Found | Reject] = []
+        for entry in islice(self.found, GIVE_UP_AFTER):
+            taken.append(entry)
+            if not isinstance(entry, Reject) and _serves(*entry[1:], needs):
+                self.found = chain(taken, self.found)
+                if self.content.source.file.is_pipe:
+                    (self.found,) = tee(self.found, 1)
+                return
+        if layouts := [entry[2] for entry in taken if not isinstance(entry, Reject)]:
+            raise self._lacking(layouts, needs)
+        if taken and isinstance(taken[0], Reject):
+            failure = StreamError if self.format.NESTED else NotPostsError
+            raise failure(f"{self.name} has no usable row; {describe(taken[0])}")
+        if "time" in needs:
+            raise NotPostsError(f"{self.name} has no posts: it is empty, or has only a header")
+
+    def converted(self, convert: Callable[[Record, Fields], T]) -> Iterator[T | Reject]:
+        for entry in self.found:
+            if isinstance(entry, Reject):
+                yield entry
+                continue
+            line, record, fields = entry
+            try:
+                yield convert(record, fields)
+            except BadPostError as error:
+                yield self.reject(line, error, record)
+
+    def look_ahead(self) -> Iterator[Found | Reject]:
+        """A whole file again, or what comes next in a pipe. `found` stays where it is."""
+        file = self.content.source.file
+        if file.is_pipe:
+            yield from islice(tee(self.found)[1], _PIPE_LOOK_AHEAD)
+            return
+        with closing(open_sources(replace(file))) as sources:
+            same = next(source for source in sources if source.name == self.name)
+            yield from Records(Content(same, self.content.options, plain=False)).found
 
     def reject(self, line: int, error: BadPostError, record: object) -> Reject:
         try:
-            content = as_text(record)
+            content = record if isinstance(record, bytes) else as_text(record)
         except BadPostError:
             content = ""
         return rejected(self.name, line, error, content)
 
-    def no_text(self, names: Sequence[str]) -> NotPostsError:
-        return NotPostsError(
-            missing_field(self.name, "text", self.content.options.text_field, names)
-        )
+    def _read(self) -> Iterator[Found | Reject]:
+        layout = self._layout
+        with naming_damage(self.name):
+            for line, value in self.format.read(self.content):
+                if type(value) is dict:
+                    fields, shapes = layout(tuple(value))
+                    if not shapes:
+                        yield line, value, fields
+                        continue
+                yield from self._unfolded(line, value, 0)
 
     def _find_layout(self, keys: tuple[str, ...]) -> tuple[Fields, list[Shape]]:
-        nested = self.format.NESTED
-        shapes = [shape for shape in SHAPES if nested and shape.fits(set(keys))]
-        return Fields(keys, self.content.options, nested=nested), shapes
+        fields = Fields(keys, self.content.options, nested=self.format.NESTED)
+        return fields, shapes_of(fields) if self.format.NESTED else []
 
-    def _unfold(self, line: int, record: object, depth: int) -> Iterator[Found | Reject]:
-        if not isinstance(record, dict):
-            yield self.reject(line, BadPostError("not a JSON object"), record)
-            return
-        if depth > MAX_WRAPPER_DEPTH:
-            yield self.reject(line, too_deep(), "")
-            return
-        fields, shapes = self._layout(tuple(record))
+    def _unfolded(self, line: int, value: object, depth: int) -> Iterator[Found | Reject]:
+        if isinstance(value, str) and self.content.plain:
+            value = {"text": value}
         try:
-            unfolded = (shape.unfold(record) for shape in shapes)
-            inner = next((records for records in unfolded if records is not None), None)
+            if isinstance(value, Unreadable):
+                error, value = value
+                raise error
+            if depth > MAX_WRAPPER_DEPTH:
+                raise too_deep()
+            if isinstance(value, dict):
+                fields, shapes = self._layout(tuple(value))
+                if (inner := unfold(value, fields, shapes)) is None:
+                    yield line, value, fields
+                    return
+            elif isinstance(value, list) and {type(each) for each in value} == {dict}:
+                inner = value
+            else:
+                raise BadPostError("not a JSON object")
         except BadPostError as error:
-            yield self.reject(line, error, record)
-            return
-        except (AttributeError, LookupError, TypeError) as error:
-            yield self.reject(line, BadPostError("unexpected shape", repr(error)), record)
-            return
-        if inner is None and self.format.NESTED:
-            inner = _unwrap(record, fields)
-        if inner is None:
-            yield line, record, fields
+            yield self.reject(line, error, value)
         else:
             for each in inner:
-                yield from self._unfold(line, each, depth + 1)
+                yield from self._unfolded(line, each, depth + 1)
+
+    def _lacking(self, layouts: list[Fields], needs: Needs) -> StreamError:
+        names = dict.fromkeys(key for fields in layouts for key in fields.keys)
+        for part in needs:
+            if not (layouts := [fields for fields in layouts if getattr(fields, part)]):
+                break
+        asked = getattr(self.content.options, f"{part}_field")
+        lacks = f"no field {asked!r}" if asked else f"no {part} field"
+        shown = ", ".join(repr(name[:40]) for name in islice(names, _NAMES_SHOWN)) or "none"
+        failure = NotPostsError if part == "text" else StreamError
+        return failure(f"{self.name} has {lacks}; its fields are {shown}; {needs[part]}")
 
 
-def missing_field(source: str, part: str, asked: str | None, names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:_NAMES_SHOWN]) or "none"
-    lacks = f"no field {asked!r}" if asked else f"no {part} field"
-    return f"{source} has {lacks}; its fields are {shown}; name the right one with --{part}-field"
-
-
-def _unwrap(record: Record, fields: Fields) -> list[Record] | None:
-    """The posts inside a record that is not one itself."""
-    # An API's reply may carry a `message` beside its `data`.
-    is_reply = fields.text and plain_name(fields.text.name) == "message" and not fields.time
-    if fields.text and isinstance(fields.text.get(record), str) and not is_reply:
-        return None
-    keys = [key for key in fields.wrappers if _holds_records(record[key])]
-    if not keys and not (fields.text or fields.id or fields.time):
-        keys = [
-            key for key, value in record.items() if type(value) is list and _holds_records(value)
-        ]
-        keys = keys if len(keys) == 1 else []
-    if not keys:
-        return None
-    inner = record[keys[0]]
-    posts = inner if isinstance(inner, list) else [inner]
-    if isinstance(user := record.get("user"), dict):
-        return [{"user": user, **post} if isinstance(post, dict) else post for post in posts]
-    return posts
-
-
-def _holds_records(value: object) -> bool:
-    if isinstance(value, list):
-        return not value or any(isinstance(each, dict) for each in value)
-    return isinstance(value, dict)
+def _serves(record: Record, fields: Fields, needs: Needs) -> bool:
+    return all(getattr(fields, part) for part in (["id"] if fields.is_deletion(record) else needs))

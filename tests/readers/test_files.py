@@ -16,13 +16,14 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from backports import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moodwire.stream.errors import StreamError
-from moodwire.stream.readers import read_posts, read_rows
+from moodwire.stream.readers import ReadOptions, read_posts, read_rows
 from moodwire.stream.readers.limits import MAX_RECORD_BYTES
-from moodwire.stream.readers.sources import zstd
+from moodwire.stream.readers.texts import read_texts
 
 HEADER = ["id", "date", "text"]
 ROWS = [
@@ -202,6 +203,22 @@ def test_another_encoding_is_noticed_however_late_it_shows(read, text, encoding)
     assert read(as_csv(rows).encode(encoding)).texts[-1] == text
 
 
+def test_english_posts_in_gb18030_are_not_taken_for_western_text(read):
+    texts = [f"Goal of the day {mark}" for mark in "😂🔥⚽❤é’…“—→★😭"] * 3
+    assert read(as_csv([["", "2020-01-20", t] for t in texts]).encode("gb18030")).texts == texts
+
+
+def test_chinese_in_utf_16_needs_no_bom(read):
+    text = "今天武汉的天气终于放晴了，楼下的樱花也开了几朵" * 20
+    assert read(as_csv([["1", "2020-01-20", text]]).encode("utf-16-le")).texts == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gb18030"])
+def test_one_damaged_line_does_not_decide_the_encoding(read, encoding):
+    content = as_csv([["0", "2020-01-19", "cut ?"], *ROWS]).encode(encoding)
+    assert read(content.replace(b"cut ?", b"cut \xff")).texts == ["cut \ufffd", *TEXTS]
+
+
 def test_a_few_bad_bytes_cost_their_characters_and_many_cost_their_row(read):
     content = as_csv().encode("gb18030") + "3,2020-01-22,你好世界".encode("gb18030") + b"\xff\n"
     posts = read(content + b"4,2020-01-22,\xff\xff\xff\n")
@@ -365,6 +382,16 @@ def test_ten_times_the_posts_take_no_more_memory(write, kind):
 def test_rows_come_with_lower_case_keys_and_the_text_under_text(write, content):
     rows = read_rows(write(content))
     assert [(row["label"], row["text"]) for row in rows] == [("1", "好吃"), ("0", "")]
+
+
+def test_rows_without_a_text_column_get_a_remedy_that_train_and_evaluate_have(write):
+    with pytest.raises(StreamError, match=r"'label', 'said'; rename the right one to text$"):
+        list(read_rows(write("label,said\n1,good\n", "rows.csv")))
+
+
+def test_texts_do_not_fall_back_to_numbers_when_the_id_field_is_mistyped(write):
+    with pytest.raises(StreamError, match=r"no field 'key'.*--id-field"):
+        list(read_texts(write(as_csv()), ReadOptions(id_field="key")))
 
 
 def test_rows_do_not_pass_over_a_bad_line(write):

@@ -1,40 +1,38 @@
-"""File formats, known by their content. To add one, list its module here."""
+"""File formats, known by their content."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol, cast
 
-from moodwire.store.writer import Reject
-from moodwire.stream.readers.content import Content
+from moodwire.stream.errors import BadPostError
+from moodwire.stream.readers.decoding import Content
 from moodwire.stream.readers.errors import NotPostsError
-from moodwire.stream.readers.fields import Record
-from moodwire.stream.readers.formats import (
-    delimited,
-    json_document,
-    json_lines,
-    parquet,
-    plain_text,
-    xlsx,
-)
+
+# Modules of this package. The first that fits is used, so binary formats come first.
+FORMATS = ("parquet", "xlsx", "json_lines", "json_document", "delimited", "plain_text")
+
+# The line or row where each starts, and a record, another JSON value, or an `Unreadable`.
+Entries = Iterator[tuple[int, Any]]
+
+
+class Unreadable(NamedTuple):
+    error: BadPostError
+    content: bytes | str
 
 
 class Format(Protocol):
     NAME: str
-    # Whether a value can be a list or an object.
+    # Whether records are like JSON objects, and not like the rows of a table.
     NESTED: bool
 
     def fits(self, content: Content) -> bool: ...
 
-    def read(self, content: Content) -> Iterator[tuple[int, Record | Reject]]:
-        """Each record with the line or row where it starts."""
-
-
-# The first that fits is used. Binary formats come first, before any bytes are taken as text.
-FORMATS: tuple[Format, ...] = (parquet, xlsx, json_lines, json_document, delimited, plain_text)
+    def read(self, content: Content) -> Entries: ...
 
 
 def format_of(content: Content) -> Format:
-    for candidate in FORMATS:
-        if candidate.fits(content):
+    for name in FORMATS:
+        if (candidate := cast(Format, import_module(f"{__name__}.{name}"))).fits(content):
             return candidate
     raise NotPostsError(
         f"{content.source.name} is not in a format that can be read; save it as CSV, xlsx, "

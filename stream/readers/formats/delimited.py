@@ -3,15 +3,13 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import BadPostError
-from moodwire.stream.post import rejected
-from moodwire.stream.readers.content import Content
-from moodwire.stream.readers.fields import Record
-from moodwire.stream.readers.formats import plain_text
+from moodwire.stream.readers.decoding import Content
+from moodwire.stream.readers.formats import Entries, Unreadable, plain_text
 from moodwire.stream.readers.formats.table import (
     HEADER_WITHIN,
     header_strength,
@@ -26,6 +24,7 @@ NESTED = False
 
 _SEPARATORS = ",\t;|"
 _QUOTE = ord('"')
+_QUOTING = 'a quote inside a cell is written ""'
 _LONGEST_HEADER = 100_000
 _MAX_LINES_IN_A_ROW = 10_000
 
@@ -51,7 +50,7 @@ def fits(content: Content) -> bool:
     )
 
 
-def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
+def read(content: Content) -> Entries:
     csv.field_size_limit(MAX_RECORD_BYTES)
     lines = content.lines()
     top: list[bytes] = []
@@ -60,19 +59,16 @@ def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
         top.append(line)
         headers.append(_as_header(line, content.options))
         # A title may be the one word "Tweets", so a lone name has to wait for a better one.
-        if headers[-1].strength > 1 or (headers[-1].strength and len(headers[-1].cells) > 1):
+        if headers[-1].strength and len(headers[-1].cells) > 1:
             break
     if not top:
         return iter(())
-    strengths = [header.strength and (header.strength, len(header.cells) > 1) for header in headers]
-    if any(strengths):
-        index = strengths.index(max(filter(None, strengths)))
-    else:
-        index = max(range(len(top)), key=lambda index: len(headers[index].cells) > 1)
+    ranks = [(header.strength, len(header.cells) > 1) for header in headers]
+    index = ranks.index(max(ranks))
     _, header, separator = headers[index]
     skipped = index if implied_header(header) else index + 1
-    rows = _rows(chain(top[skipped:], lines), skipped, separator, len(header), content.source.name)
-    return records_under(header, rows, content)
+    rows = _rows(chain(top[skipped:], lines), skipped, separator, len(header))
+    return records_under(header, rows)
 
 
 def _as_header(line: bytes, options: ReadOptions) -> _Header:
@@ -86,41 +82,34 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _rows(
-    lines: Iterator[bytes], number: int, separator: str, width: int, name: str
-) -> Iterator[tuple[int, list[str] | Reject]]:
+def _rows(lines: Iterator[bytes], number: int, separator: str, width: int) -> Entries:
     """A quote that never closes costs its own line: those that it swallowed are read again."""
-    again: deque[bytes] = deque()
+    waiting: deque[bytes] = deque()
     taken: list[bytes] = []
 
     def feed() -> Iterator[str]:
-        while (line := again.popleft() if again else next(lines, None)) is not None:
+        while (line := waiting.popleft() if waiting else next(lines, None)) is not None:
             taken.append(line)
             if len(taken) > _MAX_LINES_IN_A_ROW or len(line) > MAX_RECORD_BYTES:
                 return
             yield _decode(line) + "\n"
 
-    def new_reader() -> Iterator[list[str]]:
-        return csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
-
-    reader = new_reader()
-    while (line := again.popleft() if again else next(lines, None)) is not None:
-        number += 1
+    new_reader = partial(csv.reader, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = new_reader(feed())
+    for line in lines:
         if _QUOTE not in line and len(line) <= MAX_RECORD_BYTES:
-            yield number, _decode(line).split(separator)  # Several times faster.
+            yield (number := number + 1), _decode(line).split(separator)  # Several times faster.
             continue
-        again.appendleft(line)
-        taken.clear()
-        try:
-            yield number, next(reader)
-            number += len(taken) - 1
-        except (csv.Error, StopIteration):
-            again.extendleft(reversed(taken[1:]))
-            reader = new_reader()
+        waiting.append(line)
+        while waiting:
+            taken.clear()
             try:
-                yield number, _with_stray_quotes(line, separator, width)
-            except BadPostError as error:
-                yield number, rejected(name, number, error, line)
+                yield number + 1, next(reader)
+                number += len(taken)
+            except (csv.Error, StopIteration):
+                waiting.extendleft(reversed(taken[1:]))
+                reader = new_reader(feed())
+                yield (number := number + 1), _with_stray_quotes(taken[0], separator, width)
 
 
 def _decode(line: bytes) -> str:
@@ -128,12 +117,12 @@ def _decode(line: bytes) -> str:
     return line.decode("utf-8", "replace").replace("\r", " ")
 
 
-def _with_stray_quotes(line: bytes, separator: str, width: int) -> list[str]:
+def _with_stray_quotes(line: bytes, separator: str, width: int) -> list[str] | Unreadable:
     if len(line) > MAX_RECORD_BYTES:
-        raise too_large()
+        return Unreadable(too_large(), line)
     text = _decode(line).replace("\n", " ")
     # Most programs that write tabs never quote.
     cells = text.split("\t") if separator == "\t" else _split(text, separator)
     if len(cells) != width or (separator != "\t" and text.count('"') % 2):
-        raise BadPostError("unbalanced quotes", 'a quote inside a cell is written ""')
+        return Unreadable(BadPostError("unbalanced quotes", _QUOTING), line)
     return cells

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import BadPostError, StreamError
-from moodwire.stream.post import rejected
-from moodwire.stream.readers.content import Content
+from moodwire.stream.readers.decoding import Content
 from moodwire.stream.readers.fields import Record, is_wrapper
-from moodwire.stream.readers.formats.json_lines import as_record, parse
+from moodwire.stream.readers.formats import Entries, Unreadable
+from moodwire.stream.readers.formats.json_lines import parse
 from moodwire.stream.readers.limits import MAX_RECORD_BYTES, MAX_WRAPPER_DEPTH, too_deep, too_large
 
 NAME = "JSON"
@@ -30,14 +29,10 @@ def fits(content: Content) -> bool:
     return bool(_OPENING.match(text)) or (named and text.startswith((b"[", b"{")))
 
 
-def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
+def read(content: Content) -> Entries:
     scanner = _Scanner(content)
     while scanner.peek():
-        for line, value in scanner.values(0):
-            try:
-                yield line, value if isinstance(value, Reject) else as_record(value, content)
-            except BadPostError as error:
-                yield line, rejected(content.source.name, line, error, str(value))
+        yield from scanner.values(0)
 
 
 def _preamble(content: Content) -> int:
@@ -66,7 +61,7 @@ class _Scanner:
             if self._at < len(self._text) or not self._extend(1):
                 return self._text[self._at : self._at + 1]
 
-    def values(self, depth: int) -> Iterator[tuple[int, Any]]:
+    def values(self, depth: int) -> Entries:
         """The next value. For an array, or an object too large to hold, the values in it."""
         if depth > MAX_WRAPPER_DEPTH:
             raise StreamError(f"{self._name}, line {self._line}: {too_deep()}")
@@ -84,7 +79,7 @@ class _Scanner:
                 yield from self._large_object(depth)
         except (BadPostError, _TooLargeError) as failure:
             error = failure if isinstance(failure, BadPostError) else too_large()
-            yield line, rejected(self._name, line, error, start.partition(f"\n{indent}{{")[0])
+            yield line, Unreadable(error, start.partition(f"\n{indent}{{")[0])
             if not self._skip_to(f"\n{indent}{{") and depth:
                 raise StreamError(
                     f"{self._name} cannot be read from line {line} on ({error}); mend it there, "
@@ -92,13 +87,13 @@ class _Scanner:
                 ) from None
             self._indent = indent
 
-    def _large_object(self, depth: int) -> Iterator[tuple[int, Any]]:
+    def _large_object(self, depth: int) -> Entries:
         before: Record = {}
         for _ in self._members("}"):
             key = str(self._value())
             if self.peek() == "[" or (self.peek() == "{" and is_wrapper(key)):
                 for line, value in self.values(depth + 1):
-                    yield line, value if isinstance(value, Reject) else {**before, key: [value]}
+                    yield line, value if isinstance(value, Unreadable) else {**before, key: [value]}
             elif (value := self._value()) and key == "user":
                 before[key] = value
 

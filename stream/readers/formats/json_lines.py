@@ -2,16 +2,13 @@
 
 import codecs
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import BadPostError
-from moodwire.stream.post import rejected
-from moodwire.stream.readers.content import Content
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.decoding import Content
+from moodwire.stream.readers.formats import Entries, Unreadable
 from moodwire.stream.readers.limits import MAX_RECORD_BYTES, too_deep, too_large
 
 NAME = "JSON Lines"
@@ -29,7 +26,7 @@ def fits(content: Content) -> bool:
     return 2 * objects >= len(lines) or (named and not lines[0].startswith(b"{"))
 
 
-def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
+def read(content: Content) -> Entries:
     loads = orjson.loads
     for number, line in enumerate(content.lines(), 1):
         if not line:
@@ -38,18 +35,12 @@ def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
             if len(line) > MAX_RECORD_BYTES:
                 raise too_large()
             try:
-                value = loads(line)
+                yield number, loads(line)
             except orjson.JSONDecodeError:
-                if line.isspace():
-                    continue
-                value = parse(line.strip().removeprefix(codecs.BOM_UTF8).removesuffix(b","))
-            if type(value) is dict:
-                yield number, value
-            else:
-                for each in value if isinstance(value, list) and _has_objects(value) else [value]:
-                    yield number, as_record(each, content)
+                if bare := line.strip():
+                    yield number, parse(bare.removeprefix(codecs.BOM_UTF8).removesuffix(b","))
         except BadPostError as error:
-            yield number, rejected(content.source.name, number, error, line)
+            yield number, Unreadable(error, line)
 
 
 def parse(data: bytes) -> Any:
@@ -68,18 +59,6 @@ def parse(data: bytes) -> Any:
         raise too_deep() from None
     except ValueError as error:
         raise BadPostError("not JSON", getattr(error, "msg", str(error))) from None
-
-
-def as_record(value: Any, content: Content) -> Record:
-    if isinstance(value, dict):
-        return value
-    if isinstance(value, str) and content.plain:
-        return {"text": value}
-    raise BadPostError("not a JSON object")
-
-
-def _has_objects(values: list[Any]) -> bool:
-    return bool(values) and all(isinstance(value, dict) for value in values)
 
 
 def _is_object(line: bytes) -> bool:

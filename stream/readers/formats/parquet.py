@@ -1,15 +1,13 @@
 """Parquet, a batch of rows at a time."""
 
-from collections.abc import Iterator
 from itertools import chain
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import MAX_POST_BYTES
-from moodwire.stream.readers.content import Content
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.decoding import Content
+from moodwire.stream.readers.formats import Entries
 from moodwire.stream.readers.limits import check_expansion
-from moodwire.stream.readers.sources import BLOCK_BYTES
+from moodwire.stream.readers.unpacking import BLOCK_BYTES
 
 NAME = "Parquet"
 NESTED = True
@@ -21,7 +19,7 @@ def fits(content: Content) -> bool:
     return content.source.starts_with(b"PAR1\x15", b"PAR1\x19")
 
 
-def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
+def read(content: Content) -> Entries:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -1,21 +1,20 @@
 """What CSV files and worksheets share: a header somewhere near the top, and rows under it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import BadPostError
-from moodwire.stream.post import rejected
-from moodwire.stream.readers.content import Content
-from moodwire.stream.readers.fields import Fields, Record, as_text
+from moodwire.stream.readers.fields import Fields
+from moodwire.stream.readers.formats import Entries, Unreadable
 from moodwire.stream.readers.options import ReadOptions
+from moodwire.stream.readers.values import as_text
 
 # Titles and export details may stand above the header.
 HEADER_WITHIN = 30
 _LONGEST_NAME = 100
 _SENTIMENT140 = ["polarity", "tweet_id", "date", "query", "user", "text"]
-_SENTIMENT140_START = re.compile(r"[024] \d+ \w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}")
+_SENTIMENT140_START = re.compile(r"[024],\d+,\w{3} \w{3} \d\d [\d:]{8} \w+ \d{4}")
 
 
 def names_of(cells: Sequence[Any]) -> list[str]:
@@ -39,21 +38,18 @@ def header_strength(cells: Sequence[Any], options: ReadOptions) -> int:
 
 def implied_header(cells: Sequence[Any]) -> list[str] | None:
     """The names for a first row that is data, in a well-known layout without a header."""
-    if len(cells) == len(_SENTIMENT140):
-        return _SENTIMENT140 if _SENTIMENT140_START.fullmatch(_joined(cells[:3], " ")) else None
-    return None
+    fits = len(cells) == len(_SENTIMENT140) and _SENTIMENT140_START.fullmatch(_joined(cells[:3]))
+    return _SENTIMENT140 if fits else None
 
 
-def records_under(
-    header: Sequence[Any], rows: Iterable[tuple[int, Sequence[Any] | Reject]], content: Content
-) -> Iterator[tuple[int, Record | Reject]]:
+def records_under(header: Sequence[Any], rows: Entries) -> Entries:
     names = implied_header(header) or names_of(header)
     width = len(names)
     last = header[-1] if header else None
     for line, cells in rows:
         if type(cells) is list and len(cells) == width > 1 and cells[0] and cells[-1] != last:
             yield line, dict(zip(names, cells))  # noqa: B905
-        elif isinstance(cells, Reject):
+        elif isinstance(cells, Unreadable):
             yield line, cells
         elif not cells or not (cells[0] or any(map(as_text, cells))):
             continue
@@ -64,10 +60,10 @@ def records_under(
                 "more cells than columns",
                 f"{len(cells)} under {width} names; a text with a separator in it needs quotes",
             )
-            yield line, rejected(content.source.name, line, error, _joined(cells, ","))
+            yield line, Unreadable(error, _joined(cells))
         elif len(cells) > 1 or as_text(cells[0]):
             yield line, dict(zip(names, cells))  # noqa: B905
 
 
-def _joined(cells: Sequence[Any], separator: str) -> str:
-    return separator.join(map(as_text, cells))
+def _joined(cells: Sequence[Any]) -> str:
+    return ",".join(map(as_text, cells))

@@ -1,17 +1,14 @@
 """Excel workbooks: every visible sheet that has a text column."""
 
 import warnings
-from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
-from moodwire.store.writer import Reject
 from moodwire.stream.errors import StreamError
-from moodwire.stream.readers.content import Content
+from moodwire.stream.readers.decoding import Content
 from moodwire.stream.readers.errors import NotPostsError
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.formats import Entries
 from moodwire.stream.readers.formats.table import (
     HEADER_WITHIN,
     header_strength,
@@ -29,30 +26,27 @@ def fits(content: Content) -> bool:
     return content.source.starts_with(b"PK\x03\x04", _OLD_OR_LOCKED)
 
 
-def read(content: Content) -> Iterator[tuple[int, Record | Reject]]:
-    import openpyxl
+def read(content: Content) -> Entries:
+    from openpyxl import load_workbook
 
     name = content.source.name
     if content.source.starts_with(_OLD_OR_LOCKED):
         raise StreamError(f"{name} is an old .xls file or has a password; save it as xlsx or CSV")
     # About styles and extensions, which are of no use here.
     warnings.filterwarnings("ignore", module="openpyxl")
+    book = None
     with content.source.seekable() as file:
         try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        except (KeyError, OSError):
-            raise NotPostsError(
-                f"{name} is not an Excel workbook; save it as xlsx or CSV"
-            ) from None
-        except (ParseError, TypeError, ValueError) as error:
-            raise StreamError(f"{name} is damaged ({error}); save it again") from None
-        try:
+            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
             yield from _records([s for s in book.worksheets if s.sheet_state == "visible"], content)
-        except (IndexError, ParseError, TypeError, ValueError) as error:
+        # Bad XML is a SyntaxError, whichever parser openpyxl finds.
+        except (LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
+            if not book and isinstance(error, KeyError | OSError):
+                raise NotPostsError(f"{name} is not a workbook; save it as xlsx or CSV") from None
             raise StreamError(f"{name} is damaged ({error}); save it again") from None
 
 
-def _records(sheets: list[Any], content: Content) -> Iterator[tuple[int, Record | Reject]]:
+def _records(sheets: list[Any], content: Content) -> Entries:
     tables = []
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs state the size wrongly.
@@ -68,7 +62,7 @@ def _records(sheets: list[Any], content: Content) -> Iterator[tuple[int, Record 
     best = max((strength for strength, _, _ in tables), default=0)
     for strength, header, body in tables:
         if strength == best:
-            yield from records_under(header, body, content)
+            yield from records_under(header, body)
 
 
 def _value(cell: Any) -> Any:

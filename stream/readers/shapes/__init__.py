@@ -1,24 +1,31 @@
-"""Nested records that a table of names cannot describe. To add one, list its module here."""
+"""Nested records that a table of names cannot describe."""
 
-from collections.abc import Set
-from typing import Protocol
+from importlib import import_module
+from typing import Any, Protocol, cast
 
-from moodwire.stream.readers.fields import Record
-from moodwire.stream.readers.shapes import (
-    jetstream,
-    keyed_by_id,
-    retweet,
-    twitter_notice,
-    twitter_page,
-)
+from moodwire.stream.errors import BadPostError
+from moodwire.stream.readers.fields import Fields, Record
+
+# Modules of this package. The first that unfolds a record has it.
+SHAPES = ("jetstream", "keyed_by_id", "retweet", "twitter_notice", "twitter_page", "wrapper")
 
 
 class Shape(Protocol):
-    def fits(self, keys: Set[str]) -> bool:
-        """Whether a record with these keys may have this shape."""
+    def fits(self, fields: Fields) -> bool:
+        """Whether a record with these fields may have this shape."""
 
-    def unfold(self, record: Record) -> list[Record] | None:
+    def unfold(self, record: Record, fields: Fields) -> list[Any] | None:
         """The records to read in its place, or None to read it as it is."""
 
 
-SHAPES: tuple[Shape, ...] = (jetstream, keyed_by_id, retweet, twitter_notice, twitter_page)
+def shapes_of(fields: Fields) -> list[Shape]:
+    shapes = (cast(Shape, import_module(f"{__name__}.{name}")) for name in SHAPES)
+    return [shape for shape in shapes if shape.fits(fields)]
+
+
+def unfold(record: Record, fields: Fields, shapes: list[Shape]) -> list[Any] | None:
+    try:
+        unfolded = (shape.unfold(record, fields) for shape in shapes)
+        return next((inner for inner in unfolded if inner is not None), None)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise BadPostError("unexpected shape", repr(error)) from None

@@ -1,17 +1,17 @@
 """Bluesky's Jetstream, saved as it came."""
 
-from collections.abc import Set
-
 from moodwire.stream.bluesky.events import read_event
 from moodwire.stream.post import Deletion
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.fields import Fields, Record
+
+_MARKS = ({"did", "time_us"}, {"$type", "payload"}, {"did", "seq"})
 
 
-def fits(keys: Set[str]) -> bool:
-    return keys >= {"did", "time_us"} or keys >= {"$type", "payload"} or keys >= {"did", "seq"}
+def fits(fields: Fields) -> bool:
+    return any(fields.keys >= marks for marks in _MARKS)
 
 
-def unfold(record: Record) -> list[Record] | None:
+def unfold(record: Record, fields: Fields) -> list[Record] | None:
     if "text" in record:  # Already flattened.
         return None
     event = read_event(record)

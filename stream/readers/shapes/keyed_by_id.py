@@ -1,13 +1,11 @@
 """One object whose keys are the posts' ids or row numbers."""
 
-from collections.abc import Set
-
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.fields import Fields, Record
 
 
-def fits(keys: Set[str]) -> bool:
-    return bool(keys) and all(key.isdigit() for key in keys)
+def fits(fields: Fields) -> bool:
+    return bool(fields.keys) and all(key.isdigit() for key in fields.keys)
 
 
-def unfold(record: Record) -> list[Record] | None:
+def unfold(record: Record, fields: Fields) -> list[Record] | None:
     return [{"id": key, **post} for key, post in record.items()]

@@ -1,17 +1,16 @@
 """A retweet, whose own text is cut at 140 characters: API 1.1, flattened API 2 and snscrape."""
 
-from collections.abc import Set
-
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.fields import Fields, Record
 
 _ORIGINALS = ("retweeted_status", "retweetedTweet")
 
 
-def fits(keys: Set[str]) -> bool:
-    return "whole_text" not in keys and not keys.isdisjoint((*_ORIGINALS, "referenced_tweets"))
+def fits(fields: Fields) -> bool:
+    refers = fields.keys & {*_ORIGINALS, "referenced_tweets"}
+    return bool(refers) and "whole_text" not in fields.keys
 
 
-def unfold(record: Record) -> list[Record] | None:
+def unfold(record: Record, fields: Fields) -> list[Record] | None:
     originals = [record.get(key) for key in _ORIGINALS] + [
         tweet
         for tweet in record.get("referenced_tweets") or ()

@@ -1,15 +1,13 @@
 """A response of Twitter's API 2. Its `includes` complete the tweets, and are not posts."""
 
-from collections.abc import Set
-
-from moodwire.stream.readers.fields import Record
+from moodwire.stream.readers.fields import Fields, Record
 
 
-def fits(keys: Set[str]) -> bool:
-    return keys >= {"data", "includes"} or keys - {"__twarc"} == {"meta"}
+def fits(fields: Fields) -> bool:
+    return fields.keys >= {"data", "includes"} or fields.keys - {"__twarc"} == {"meta"}
 
 
-def unfold(record: Record) -> list[Record] | None:
+def unfold(record: Record, fields: Fields) -> list[Record] | None:
     includes, data = record.get("includes") or {}, record.get("data") or []
     tweets = {tweet["id"]: tweet for tweet in includes.get("tweets", ())}
     users = {user["id"]: user for user in includes.get("users", ())}

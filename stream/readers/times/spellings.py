@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from moodwire.stream.errors import BadPostError
+from moodwire.stream.readers.times.zones import ABBREVIATIONS
 
-ORDERS = ("dmy", "mdy", "ymd")
+ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?")
 # 03/04/2020 or 03-04-20, whose order only the rest of the file can tell.
 _NUMERIC_DATE = re.compile(r"(?<![\d:.+/-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d{1,2})(?![\d:])")
@@ -27,20 +28,10 @@ _REWRITES = [
 ]
 # dateutil reads GMT+8 the POSIX way, as eight hours behind.
 _BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)")
-# CST, IST and BST are left out: each names several zones.
-_ZONE_HOURS = {
-    "UTC": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8,
-    "PDT": -7, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9,
-}  # fmt: skip
 # Two leap years. What differs between the readings with each was not in the text.
 _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 5))  # noqa: DTZ001
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_AGO = re.compile(r"(\d{1,4}) ?(秒|分|小时|天|sec|min|hour|day)(?:钟?前|[a-z]* ago)")
-_SECONDS_IN = {
-    "秒": 1, "sec": 1, "分": 60, "min": 60, "小时": 3600, "hour": 3600, "天": 86_400, "day": 86_400,
-}  # fmt: skip
-_DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
 _LONGEST = 80
 
 
@@ -51,15 +42,11 @@ class Spelled(NamedTuple):
     unclear_zone: str = ""
 
 
-class Relative(NamedTuple):
-    before_crawl: timedelta
-    # Whether it names a day, as "yesterday" does, and then the time on that day, if any.
-    whole_days: bool = False
-    clock: tuple[int, int] | None = None
-
-
-def from_number(number: float) -> datetime | date:
+def from_number(text: str) -> datetime | date | None:
     """Unix time in any unit, 20200120, 20200120183000, or a spreadsheet's day number."""
+    if not (text[0].isdigit() and text.replace(".", "", 1).isdigit()):
+        return None
+    number = float(text) if "." in text else int(text)
     if 30_000 <= number < 73_000:
         moment = _EXCEL_DAY_ZERO + timedelta(seconds=round(number * 86_400))
         return moment.date() if number == int(number) else moment
@@ -71,23 +58,6 @@ def from_number(number: float) -> datetime | date:
         raise ValueError(number)
     per_second = 1000 ** ((len(digits) - 9) // 3)
     return _EPOCH + timedelta(microseconds=int(number * 1_000_000 // per_second))
-
-
-def relative(text: str) -> Relative | None:
-    text = text.lower()
-    if text in ("刚刚", "just now"):
-        return Relative(timedelta())
-    if ago := _AGO.match(text):
-        unit = _SECONDS_IN[ago[2]]
-        return Relative(timedelta(seconds=int(ago[1]) * unit), whole_days=unit == 86_400)
-    if text.startswith(tuple(_DAYS_BACK)):
-        days = next(days for word, days in _DAYS_BACK.items() if text.startswith(word))
-        clock = CLOCK.search(text)
-        if not clock:
-            return Relative(timedelta(days), whole_days=True)
-        hour = _hour(int(clock[1]), "pm" in text or "下午" in text, "am" in text)
-        return Relative(timedelta(days), True, (hour, int(clock[2])))
-    return None
 
 
 @lru_cache(maxsize=4096)
@@ -135,7 +105,7 @@ def from_text(text: str, day: date | None) -> Spelled:
         base.year,
         base.month,
         base.day,
-        _hour(int(hour), base.hour == 13, "am" in rest.lower() or "a.m" in rest.lower()),
+        hour_of_day(int(hour), base.hour == 13, "am" in rest.lower() or "a.m" in rest.lower()),
         int(minute),
         int(second),
         int(fraction[:6].ljust(6, "0")),
@@ -144,11 +114,7 @@ def from_text(text: str, day: date | None) -> Spelled:
     return Spelled(moment, has_year, unclear_zone)
 
 
-def zone_abbreviated(name: str) -> tzinfo | None:
-    return timezone(timedelta(hours=_ZONE_HOURS[name])) if name in _ZONE_HOURS else None
-
-
-def _hour(hour: int, afternoon: bool, morning: bool) -> int:
+def hour_of_day(hour: int, afternoon: bool, morning: bool) -> int:
     if afternoon:
         return hour if hour > 12 else hour % 12 + 12
     return 0 if morning and hour == 12 else hour
@@ -163,9 +129,9 @@ def _parse(text: str, day: date | None) -> Spelled:
     def zone(name: str | None, offset: int | None) -> tzinfo | None:
         if offset is not None:
             return timezone(timedelta(seconds=offset))
-        if name and name not in _ZONE_HOURS:
+        if name and name not in ABBREVIATIONS:
             unclear.append(name)
-        return zone_abbreviated(name or "")
+        return ABBREVIATIONS.get(name or "")
 
     text = _BEFORE_OFFSET.sub("", _NUMERIC_DATE.sub(str(day), text, count=1) if day else text)
     yearless = bool(_MONTH_AND_DAY.match(text))

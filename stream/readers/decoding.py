@@ -1,25 +1,25 @@
-"""A source's content as UTF-8, whatever it was saved as."""
+"""A source's content as blocks or lines of UTF-8, whatever it was saved as."""
 
 import codecs
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 
 from moodwire.stream.readers.limits import MAX_RECORD_BYTES
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.sources import BLOCK_BYTES, Source
+from moodwire.stream.readers.unpacking import BLOCK_BYTES, Source
 
-_UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CHINESE = ("gb18030", "big5hkscs")
 _WESTERN = "cp1252"
+_MULTIBYTE = "utf-8 utf-16 utf-16-le utf-16-be utf-32 gb18030 big5hkscs".split()
 _VOTING_LINES = 30
 
 
 class Content:
     """What a format is given. `plain` says that lines of bare text are acceptable."""
 
-    def __init__(self, source: Source, options: ReadOptions, *, plain: bool = False) -> None:
+    def __init__(self, source: Source, options: ReadOptions, *, plain: bool) -> None:
         self.source = source
         self.options = options
         self.plain = plain
@@ -29,13 +29,11 @@ class Content:
     @cached_property
     def head(self) -> bytes:
         """A whole line or a block at least, but no more than a slow pipe has already sent."""
-        head = b""
+        head, is_pipe = b"", self.source.file.is_pipe
         try:
             for block in self._rest:
                 head += block
-                if len(head) >= BLOCK_BYTES or (
-                    self.source.file.is_pipe and b"\n" in head.lstrip()
-                ):
+                if len(head) >= BLOCK_BYTES or (is_pipe and b"\n" in head.lstrip()):
                     break
         except EOFError as cut:
             if not head:
@@ -54,8 +52,7 @@ class Content:
         return chain.from_iterable(self._line_lists())
 
     def _line_lists(self) -> Iterator[list[bytes]]:
-        returns, feeds = self.head.count(b"\r"), self.head.count(b"\n")
-        end = b"\r" if returns > 3 * feeds else b"\n"
+        end = b"\r" if self.head.count(b"\r") > 3 * self.head.count(b"\n") else b"\n"
         begun = bytearray()
         for block in self.blocks():
             lines = block.split(end)
@@ -69,15 +66,15 @@ class Content:
             yield [bytes(begun)]
 
     def _transcode(self) -> Iterator[bytes]:
-        stream, decoder, is_json = self.source.stream, None, None
-        settled = bool(self.encoding)
+        stream, decoder, settled = self.source.stream, None, bool(self.encoding)
+        # Programs write JSON, in UTF-8: a stray byte there is damage, and no Western letter.
+        is_json = stream.peek().lstrip().startswith((b'{"', b"[{", b"[\n", b"[\r"))
+        candidates = _MULTIBYTE if is_json else [*_MULTIBYTE, _WESTERN]
         while block := stream.read1(BLOCK_BYTES):
-            if is_json is None:
-                is_json = block.lstrip().startswith((b'{"', b"[{", b"[\n", b"[\r"))
-            if not settled and (not block.isascii() or _is_wide(block)):
-                if not (_is_utf8(block) or block.endswith((b"\n", b"\n\0"))):
+            if not settled and (b"\0" in block or not block.isascii()):
+                if not block.endswith((b"\n", b"\n\0")):
                     block += stream.readline(BLOCK_BYTES)
-                self.encoding, decoder = _detect(block, is_json), None
+                self.encoding, decoder = _encoding_of(block, candidates), None
                 # Any bytes pass for Western text, so one damaged line must not decide for all.
                 settled = self.encoding != _WESTERN
             if self.encoding in (None, "utf-8"):
@@ -94,33 +91,26 @@ def _failing(error: Exception) -> Iterator[bytes]:
     raise error
 
 
-def _is_utf8(block: bytes) -> bool:
-    try:
-        return not _is_wide(block) and not codecs.utf_8_decode(block)[0].isascii()
-    except UnicodeDecodeError:
-        return block.startswith(codecs.BOM_UTF8)
+def _encoding_of(block: bytes, candidates: list[str]) -> str:
+    # Loading the detector takes a tenth of a second, which UTF-8 need not wait for.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.utf_8_decode(block)[0]:
+            return "utf-8"
+    if (whole := _detect(block, candidates)[0]) not in ("", _WESTERN):
+        return whole
+    # Real dumps have a few damaged lines, and for the detector one rules an encoding out.
+    votes: Counter[str] = Counter({"utf-8": 0})
+    for line in islice((line for line in block.splitlines() if not line.isascii()), _VOTING_LINES):
+        encoding, confidence = _detect(line, candidates)
+        votes[encoding] += 1 + int(100 * confidence)
+    del votes[""]
+    return votes.most_common(1)[0][0]
 
 
-def _is_wide(block: bytes) -> bool:
-    return block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-        b"\0" in block and 10 * block.count(b"\0") > len(block)
-    )
-
-
-def _detect(block: bytes, is_json: bool) -> str:
-    """Lines vote, since real dumps have a few damaged ones, and one would rule an encoding out."""
-    # The detector takes a tenth of a second, which a folder of small files would pay each time.
-    if _is_utf8(block):
-        return "utf-8"
+def _detect(sample: bytes, candidates: list[str]) -> tuple[str, float]:
     import chardet
 
-    lines = (line for line in block.splitlines() if not line.isascii())
-    candidates = [*_UNICODE, *_CHINESE] + ([] if is_json else [_WESTERN])
-    votes: Counter[str] = Counter()
-    for sample in [block] if _is_wide(block) else islice(lines, _VOTING_LINES):
-        guess = chardet.detect(
-            sample, compat_names=False, include_encodings=candidates, no_match_encoding=None
-        )
-        if guess["encoding"]:
-            votes[guess["encoding"]] += 1 + int(100 * guess["confidence"])
-    return votes.most_common(1)[0][0] if votes else "utf-8"
+    found = chardet.detect(
+        sample, compat_names=False, include_encodings=candidates, no_match_encoding=None
+    )
+    return found["encoding"] or "", found["confidence"]

@@ -1,7 +1,6 @@
-"""From what the user typed to streams of bytes: folders, globs, pipes, archives, compression."""
+"""From a file to streams of bytes, out of any archives and compression."""
 
 import bz2
-import glob
 import gzip
 import io
 import lzma
@@ -10,7 +9,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -21,9 +20,9 @@ from backports import zstd
 
 from moodwire.stream.errors import StreamError
 from moodwire.stream.readers.errors import BombError
+from moodwire.stream.readers.files import STDIN, File, is_hidden, printable
 from moodwire.stream.readers.limits import MAX_ARCHIVE_DEPTH, check_expansion
 
-STDIN = "-"
 BLOCK_BYTES = 1 << 18
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x1f\x8b",): gzip.open,
@@ -46,24 +45,6 @@ _DAMAGE = (
     zlib.error,
     zstd.ZstdError,
 )
-
-
-@dataclass
-class File:
-    """A path to read. `found` says that it came out of a folder, so it may be no dump at all."""
-
-    path: str
-    found: bool = False
-    bytes_read: int = 0
-
-    @property
-    def is_pipe(self) -> bool:
-        return self.path == STDIN or not Path(self.path).is_file()
-
-    @property
-    def name(self) -> str:
-        printable = self.path.encode(errors="backslashreplace").decode()
-        return "standard input" if self.path == STDIN else printable
 
 
 @dataclass(frozen=True)
@@ -95,45 +76,20 @@ class Source:
                 yield copy
 
 
-def find_files(patterns: Sequence[str]) -> list[File]:
-    files: dict[str, File] = {}
-    for pattern in patterns:
-        exists = pattern == STDIN or Path(pattern).exists()
-        paths = [pattern] if exists else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
-        if not paths:
-            raise StreamError(f"there is no file {pattern}; check the path")
-        for path in paths:
-            if path == STDIN or not Path(path).is_dir():
-                files[path] = File(path)
-                continue
-            inside = [
-                str(member)
-                for member in sorted(Path(path).rglob("*"))
-                if member.is_file() and not _is_hidden(member.relative_to(path))
-            ]
-            if not inside and exists:
-                raise StreamError(f"the folder {path} has no files")
-            files.update({name: File(name, found=True) for name in inside if name not in files})
-    for file in files.values():
-        if not file.is_pipe:
-            _refuse_bomb(replace(file))
-    return list(files.values())
-
-
-def _refuse_bomb(file: File) -> None:
-    """Unpacks the start without parsing it, since parsing up to the limit could take minutes."""
-    try:
-        with closing(open_sources(file)) as sources:
-            for source in sources:
-                with naming_damage(source.name):
+def refuse_bombs(files: Iterable[File]) -> None:
+    """Unpacks the start of each unparsed, since parsing up to the limit could take minutes."""
+    for file in (replace(file) for file in files if not file.is_pipe):
+        try:
+            with closing(open_sources(file)) as sources, naming_damage(file.name):
+                for source in sources:
                     while file.bytes_read <= 2 * BLOCK_BYTES and source.stream.read1():
                         pass
-                if file.bytes_read > 2 * BLOCK_BYTES:
-                    return
-    except BombError:
-        raise
-    except StreamError:
-        return  # Other damage is reported when reading comes to it.
+                    if file.bytes_read > 2 * BLOCK_BYTES:
+                        break
+        except BombError:
+            raise
+        except StreamError:
+            continue  # Other damage is reported when reading comes to it.
 
 
 def open_sources(file: File) -> Generator[Source, None, None]:
@@ -198,14 +154,13 @@ def _unpack(source: Source, count: Callable[[int], None], depth: int) -> Iterato
                 yield replace(source, stream=_metered(file, lambda size: None), can_seek=True)
                 return
             for member in members:
-                if not member.is_dir() and not _is_hidden(PurePath(member.filename)):
+                if not member.is_dir() and not is_hidden(PurePath(member.filename)):
                     yield from inner(_open_member(archive, member, source.name), member.filename)
     elif source.stream.peek()[257:262] == b"ustar":
         with tarfile.open(fileobj=source.stream, mode="r|") as tape:
             for entry in tape:
-                if entry.isfile() and not _is_hidden(PurePath(entry.name)):
-                    name = entry.name.encode(errors="backslashreplace").decode()
-                    yield from inner(tape.extractfile(entry), name)
+                if entry.isfile() and not is_hidden(PurePath(entry.name)):
+                    yield from inner(tape.extractfile(entry), printable(entry.name))
     else:
         yield source
 
@@ -217,11 +172,6 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -
         raise StreamError(
             f"{name} has a password or an unusual compression method; unpack it first"
         ) from None
-
-
-def _is_hidden(path: PurePath) -> bool:
-    """Dot files, and what macOS and an open Excel leave behind."""
-    return any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts if part != "..")
 
 
 def _metered(stream: Any, count: Callable[[int], None]) -> io.BufferedReader:
