@@ -37,7 +37,12 @@ def command(context: click.Context, output: str, location: str | None) -> None:
 @options.output_format
 @options.store
 def show(output: str, location: str | None) -> None:
-    """List the datasets, with their zones, counts and days."""
+    """List the datasets, with their zones, counts and days.
+
+    \b
+    Example:
+      moodwire datasets list --format csv
+    """
     from moodwire.store.formats import WRITERS
     from moodwire.store.upkeep import list_datasets
 
@@ -50,7 +55,12 @@ def show(output: str, location: str | None) -> None:
 @_yes
 @options.store
 def delete(name: str, yes: bool, location: str | None) -> None:
-    """Delete a dataset: its posts, aggregates and all else about it. Stop its writers first."""
+    """Delete a dataset: its posts, aggregates and all else about it. Stop its writers first.
+
+    \b
+    Example:
+      moodwire datasets delete wuhan --yes
+    """
     from moodwire.store.upkeep import delete_dataset
 
     _confirm(yes, f"Delete all of {name} for good?")
@@ -65,7 +75,12 @@ def delete(name: str, yes: bool, location: str | None) -> None:
 @click.option("--author", default="", help="Remove every post of this author.")
 @options.store
 def remove(name: str, post_id: str, author: str, location: str | None) -> None:
-    """Remove one post or one author's posts. A replay does not bring them back."""
+    """Remove one post or one author's posts. A replay does not bring them back.
+
+    \b
+    Example:
+      moodwire datasets remove wuhan --id 4456068992182161
+    """
     if bool(post_id) == bool(author):
         raise click.UsageError("give either --id or --author")
     from moodwire.store.upkeep import remove_posts
@@ -86,7 +101,12 @@ def remove(name: str, post_id: str, author: str, location: str | None) -> None:
 def expire(
     name: str, keep_days: int | None, before: datetime | None, yes: bool, location: str | None
 ) -> None:
-    """Drop old posts, and keep their aggregates. Posts for those days are refused afterwards."""
+    """Drop old posts, and keep their aggregates. Posts for those days are refused afterwards.
+
+    \b
+    Example:
+      moodwire datasets expire wuhan --keep-days 90 --yes
+    """
     if (keep_days is None) == (before is None):
         raise click.UsageError("give either --keep-days or --before")
     from moodwire.store import upkeep

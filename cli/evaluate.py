@@ -8,7 +8,7 @@ from moodwire.cli import options
 
 
 @click.command("evaluate")
-@click.argument("files", nargs=-1, required=True)
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
 @click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON line for each column of labels."
 )
@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Measure a model on labelled posts: overall, per class, and as a confusion matrix.
 
-    Probabilities are summed into the classes that a file uses. A post that is not recognised as
-    Chinese or English counts as wrong.
+    FILES are as for `train`; - is standard input. Probabilities are summed into the classes that
+    a file uses. A post that is not recognised as Chinese or English counts as wrong.
 
     \b
     Example:

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from moodwire.cli.options import PATH
+
 _out = click.option(
     "--out",
     required=True,
@@ -24,11 +26,9 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("tweets", nargs=-1, required=True)
-@click.option(
-    "--train", required=True, metavar="FILE", help="Tweets with a polarity, to fine-tune on."
-)
-@click.option("--test", required=True, metavar="FILE", help="Tweets with a polarity, to test on.")
+@click.argument("tweets", nargs=-1, required=True, type=PATH)
+@click.option("--train", required=True, type=PATH, help="Tweets with a polarity, to fine-tune on.")
+@click.option("--test", required=True, type=PATH, help="Tweets with a polarity, to test on.")
 @click.option("--seeds", type=click.IntRange(1), default=3, show_default=True)
 @_out
 def bisense(tweets: tuple[str, ...], train: str, test: str, seeds: int, out: Path) -> None:
@@ -50,7 +50,7 @@ def bisense(tweets: tuple[str, ...], train: str, test: str, seeds: int, out: Pat
 
 
 @command.command()
-@click.argument("file")
+@click.argument("file", type=PATH)
 @click.option(
     "--lexicons",
     type=click.Path(exists=True, file_okay=False, path_type=Path),

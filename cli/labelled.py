@@ -15,11 +15,15 @@ from moodwire.stream.readers import read_rows
 
 def read_labelled(paths: Sequence[str], label_fields: Sequence[str] = ()) -> list[Examples]:
     fields = [field.lower() for field in label_fields] or LABEL_FIELDS
-    return [Examples.labelled(Path(path).name, read_rows(path), fields) for path in paths]
+    return [Examples.labelled(_name(path), read_rows(path), fields) for path in paths]
 
 
 def read_unlabelled(paths: Sequence[str]) -> list[Parsed]:
-    return [parse(str(row.get("text") or "")) for path in paths for row in read_rows(path)]
+    return [parse(row["text"]) for path in paths for row in read_rows(path)]
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else Path(path).name
 
 
 @contextmanager

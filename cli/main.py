@@ -1,8 +1,10 @@
 """Finds the command, and turns its failures into a message and an exit code."""
 
 import os
+import shlex
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -27,12 +29,12 @@ COMMANDS = (
     "explain",
     "experiment",
 )
-_EXTRAS = {
-    "gensim": "train",
-    "transformers": "bert",
-    "tokenizers": "bert",
-    "sklearn": "experiments",
-    "matplotlib": "experiments",
+# The modules that only an extra brings, and what to install for each. The advice never names
+# moodwire[extra], since pip might fetch that from PyPI, where the name is not ours.
+EXTRAS = {
+    "train": {"gensim": "gensim"},
+    "bert": {"transformers": "transformers", "huggingface_hub": "huggingface-hub<1.17"},
+    "experiments": {"matplotlib": "matplotlib", "sklearn": "scikit-learn"},
 }
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
@@ -55,13 +57,21 @@ class Commands(click.Group):
             return result
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
+        except click.Abort as abort:
+            if isinstance(abort.__context__, KeyboardInterrupt):  # At a prompt.
+                ctx.exit(_INTERRUPTED)
+            raise
         except BrokenPipeError:
             # Python flushes standard output once more on its way out.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(_CLOSED_PIPE)
         except Exception as error:
             if message := _explain(error):
-                raise click.ClickException(message) from None
+                from moodwire.store.formats import terminal_safe
+
+                # It may quote a post, or the name of a file in an archive.
+                lines = map(terminal_safe, message.split("\n"))
+                raise click.ClickException("\n".join(lines)) from None
             raise
 
 
@@ -75,8 +85,19 @@ def _explain(error: Exception) -> str | None:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get(error.name or "")):
-        return f"this needs {error.name}; in Moodwire's folder, run: pip install '.[{extra}]'"
+    return _missing_extra(error.name) if isinstance(error, ModuleNotFoundError) else None
+
+
+def _missing_extra(module: str | None) -> str | None:
+    # tokenizers comes with transformers, and is imported before it.
+    module = "transformers" if module == "tokenizers" else module
+    for extra, packages in EXTRAS.items():
+        if module in packages:
+            # An environment that uv made has no pip.
+            pip = [sys.executable, "-m", "pip", "install"]
+            uv = ["uv", "pip", "install", "--python", sys.executable]
+            install = shlex.join([*(pip if find_spec("pip") else uv), *packages.values()])
+            return f"this needs {module}, from the extra '{extra}'; to add it, run: {install}"
     return None
 
 
@@ -90,4 +111,8 @@ def main() -> None:
     \b
     Example:
       moodwire replay posts.csv --dataset mine && moodwire dashboard
+
+    \b
+    Exit codes: 1 on a failure, 2 on wrong usage, 130 on Ctrl-C, 141 on a closed pipe.
+    Completion: eval "$(_MOODWIRE_COMPLETE=bash_source moodwire)", or zsh_source.
     """

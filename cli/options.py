@@ -6,9 +6,13 @@ import click
 
 from moodwire.model.labels import SCORED_LANGUAGES
 
+# Checks nothing, since it may be a glob, a URL or -, but lets the shell complete it.
+PATH = click.Path(readable=False)
+
 store = click.option(
     "--store",
     "location",
+    type=PATH,
     envvar="MOODWIRE_STORE",
     show_envvar=True,
     metavar="DIR|URL",

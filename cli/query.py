@@ -29,5 +29,7 @@ def command(sql: str, output: str, location: str | None) -> None:
     except UnicodeDecodeError:
         raise click.UsageError("the SQL is not UTF-8") from None
     statement = typed.strip().removesuffix(";")
+    if not statement:
+        raise click.UsageError("the SQL is empty")
     with Store(location) as store, closing(store.stream(statement)) as blocks:
         WRITERS[output](blocks, sys.stdout)
