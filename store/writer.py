@@ -82,10 +82,12 @@ class Writer:
         self._pending[dataset].deleted |= hashes
         deletions.record(self.store, dataset, hashes)
 
-    def delete_author(self, dataset: str, author: str) -> None:
+    def delete_author(self, dataset: str, *authors: str) -> None:
         """Removes the posts stored so far; they stay removed if they come again."""
-        theirs = f"author = {literal(author)}"
+        theirs = f"author IN {literal(authors)}"
         slots = slots_where(self.store, f"dataset = {literal(dataset)} AND {theirs}")
+        if not slots:
+            return
         # Noted first, so that the aggregates follow even if this is interrupted.
         self._pending[dataset].slots |= slots
         self._to_erase.add(dataset)

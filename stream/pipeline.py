@@ -35,21 +35,25 @@ class Pipeline:
     def send(self, batch: Sequence[Item]) -> None:
         """The aggregates follow at the next `flush`. Without helpers, safe to repeat on failure."""
         posts: defaultdict[str, list[Post]] = defaultdict(list)
-        deleted: defaultdict[str, list[str]] = defaultdict(list)
+        deleted: defaultdict[str, list[Deletion]] = defaultdict(list)
         rejects: list[Reject] = []
         for item in batch:
             if isinstance(item, Post):
                 posts[item.dataset or self._dataset].append(item)
             elif isinstance(item, Deletion):
-                deleted[item.dataset or self._dataset].append(item.id)
+                deleted[item.dataset or self._dataset].append(item)
             else:
                 rejects.append(item)
         for dataset, group in posts.items():
             texts, langs = [post.text for post in group], [post.lang for post in group]
             self._pool.put((dataset, group), texts, declared=langs)
             self._store_scored()
-        for dataset, ids in deleted.items():
-            self._writer.delete_posts(dataset, ids)
+        for dataset, deletions in deleted.items():
+            if ids := [gone.id for gone in deletions if not gone.author]:
+                self._writer.delete_posts(dataset, ids)
+            if authors := [gone.author for gone in deletions if gone.author]:
+                self._store_scored(wait=True)
+                self._writer.delete_author(dataset, *authors)
         if rejects:
             self._writer.write_rejects(self._dataset, rejects)
 

@@ -33,6 +33,8 @@ class Post(NamedTuple):
 class Deletion(NamedTuple):
     id: str
     dataset: str = ""
+    # In place of an id: all of this author's posts that are stored so far.
+    author: str = ""
 
 
 Item = Post | Deletion | Reject

@@ -24,6 +24,8 @@ _LONGEST_DATE = len("2020-01-20")
 
 def encode(item: Post | Deletion) -> bytes:
     if isinstance(item, Deletion):
+        if item.author:
+            return orjson.dumps({"deleted_author": item.author, "dataset": item.dataset})
         return orjson.dumps({"id": item.id, "dataset": item.dataset, "deleted": True})
     return orjson.dumps({k: v for k, v in zip(Post._fields, item, strict=True) if v or k == "text"})
 
@@ -55,6 +57,9 @@ def from_record(record: dict[str, Any]) -> Post | Deletion:
     check_dataset(dataset)
     if record.get("deleted") is True:
         return deletion(post_id, dataset)
+    # A key of its own, so that a post's deletion that lacks its id cannot remove more.
+    if "text" not in record and (author := _string(record, "deleted_author")):
+        return Deletion("", dataset, author)
     text = record.get("text")
     if not isinstance(text, str):
         raise BadPostError("no text", "`text` must be a string")

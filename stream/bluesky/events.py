@@ -27,6 +27,10 @@ class EventReader:
         origin = fields.get("did"), event.time_us
         if "sync" in fields:
             self._last_sync = origin
+        elif isinstance(account := fields.get("account"), dict):
+            # Any other status may be undone, and a removal may not.
+            if account.get("status") == "deleted" and fields.get("did"):
+                return event._replace(item=Deletion("", author=str(fields["did"])))
         elif origin == self._last_sync:
             # The cursor waits at the `sync`, so that a restart sees it again.
             return Event()

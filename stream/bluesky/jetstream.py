@@ -27,7 +27,7 @@ PUBLIC_SERVER = "wss://jetstream.us-east.bsky.network"
 SILENCE_SECONDS = 30.0
 RATE_LIMIT_SECONDS = 15.0
 _PATH = "/xrpc/network.bsky.jetstream.subscribeEvents"
-_KINDS = ("commit", "sync")
+_KINDS = ("commit", "sync", "account")
 # Times are not exact positions, least of all on another server. A post sent twice is stored once.
 _REWIND_US = 5_000_000
 _KEPT_BY_SERVER_SECONDS = 36 * 3600

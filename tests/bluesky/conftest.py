@@ -50,6 +50,11 @@ class Jetstream:
             self.add(text)
             self.events[-1] = (self.events[-1][0], time_us, self.events[-1][2])
 
+    def close_account(self, status):
+        seq = len(self.events) + 1
+        account = {"account": {"active": False, "status": status}}
+        self.events.append((seq, self._start_us + seq * 10_000_000, account))
+
     def close(self):
         self._server.shutdown()
 

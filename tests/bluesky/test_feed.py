@@ -70,6 +70,14 @@ def test_new_posts_and_deletions_come_through_and_nothing_else(jetstream, follow
     assert (deletion, warnings) == (Deletion(uri), "")
 
 
+@BOTH
+def test_only_an_account_that_is_deleted_for_good_loses_its_posts(jetstream, follow, path):
+    for status in ("deactivated", "takendown", "deleted"):
+        jetstream.close_account(status)
+    jetstream.add("end")
+    assert follow(path)[0][:-1] == [Deletion("", author="did:plc:ann")]
+
+
 def test_keywords_and_languages_select_posts_but_not_deletions(jetstream, follow):
     jetstream.add("The FLU, again", langs=["en-GB"])
     jetstream.add("influence")

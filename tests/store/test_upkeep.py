@@ -8,7 +8,8 @@ from moodwire.cli.main import main
 from moodwire.model import Scorer, files
 from moodwire.store import upkeep
 from moodwire.store.errors import StoreError
-from moodwire.stream.post import Post
+from moodwire.stream import wire
+from moodwire.stream.post import Deletion, Post
 from moodwire.stream.rescore import rescore
 
 
@@ -107,4 +108,14 @@ def test_an_interrupted_removal_leaves_counts_that_match_the_posts(store, scorer
     with pytest.raises(KeyboardInterrupt):
         upkeep.remove_posts(store, "default", author="author1")
     assert store.column("SELECT count() FROM posts") == [19]
+    assert_aggregates_match_posts(store)
+
+
+def test_an_authors_deletion_takes_the_posts_before_it_and_no_others(store, scorer):
+    posts = make_posts(20)
+    gone = [wire.decode(wire.encode(Deletion("", author=f"author{n}"))) for n in (1, 2)]
+    put(store, scorer, posts[:10])
+    put(store, scorer, [*posts[10:], *gone])
+    kept = sorted(post.text for post in posts if post.author not in ("author1", "author2"))
+    assert sorted(store.column("SELECT text FROM post_rows WHERE text != ''")) == kept
     assert_aggregates_match_posts(store)

@@ -99,7 +99,8 @@ def test_pacing_waits_until_each_post_is_due(monkeypatch):
         is_repost=st.booleans(),
         meta=st.dictionaries(st.text(), st.text(), max_size=2),
     )
-    | st.builds(Deletion, st.text(min_size=1), st.text())
+    | st.builds(Deletion, st.text(min_size=1), st.text(), st.just(""))
+    | st.builds(Deletion, st.just(""), st.text(), st.text(min_size=1))
 )
 def test_an_item_survives_the_wire_as_one_line(item):
     line = wire.encode(item)
