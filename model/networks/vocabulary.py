@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
 from operator import itemgetter
 from pathlib import Path
 from struct import Struct
@@ -49,12 +48,11 @@ class Vocabulary:
         self.entries = list(entries)
         self.tokenizer = TOKENIZERS[lang]
         self._rows = {entry: row for row, entry in enumerate(entries)}
-        tokens, split = (
-            _Memo(lambda token: _pack(self.token_ids(token))),
-            self.tokenizer.split_chunk,
-        )
-        tokens.update(zip(entries, map(_ID.pack, count()), strict=False))
-        self._words = _Memo(lambda chunk: b"".join(map(tokens.__getitem__, split(chunk))))
+        self._tokens = _Memo(lambda token: _pack(self.token_ids(token)))
+        self._plain_words = {e: _ID.pack(row) for row, e in enumerate(entries) if e.isalpha()}
+        self._words = _Memo(self._chunk_ids)
+        self._words.update(self._plain_words)
+        self._tokens.update(self._plain_words)
         self._emojis = _Memo(lambda emoji: _pack(self.emoji_ids(emoji)))
 
     def __len__(self) -> int:
@@ -123,6 +121,11 @@ class Vocabulary:
         """An unseen sequence counts as its first emoji; an unseen emoji counts for nothing."""
         entries = (EMOJI_MARKS[0] + form for form in (plain_form(emoji), emoji[0]))
         return [self._rows[entry] for entry in entries if entry in self._rows][:1]
+
+    def _chunk_ids(self, chunk: str) -> bytes:
+        return self._plain_words.get(chunk.lower()) or b"".join(
+            map(self._tokens.__getitem__, self.tokenizer.split_chunk(chunk))
+        )
 
     def _distinct_emojis(self, emojis: list[str]) -> bytes:
         return b"".join(dict.fromkeys(map(self._emojis.__getitem__, emojis)))[

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # `readonly` alone would still allow file(), url() and INTO OUTFILE.
 _READ_ONLY = "readonly=1&restrict_local_filesystem_access=1"
+# Compiling one of our statements takes longer than running it ten times.
+_UNCOMPILED = "compile_expressions=0&compile_aggregate_expressions=0&compile_sort_description=0"
 _FORMAT = "JSONCompactEachRowWithNamesAndTypes"
 _PASSING_TROUBLE = re.compile("NOT_ENOUGH_SPACE|No space left|TOO_MANY_PARTS|MEMORY_LIMIT_EXCEEDED")
 _TIME_TYPE = re.compile(r"(?:Nullable\()?(Date|DateTime)(?:32|64)?\b(?:\((?:\d+, )?'(.+?)'\))?")
@@ -38,7 +40,7 @@ class LocalEngine(Engine):
             raise StoreError(f"cannot open the store in {folder}: {error}") from None
 
     def execute(self, sql: str) -> None:
-        with self._session(self._address) as session:
+        with self._session(f"{self._address}&{_UNCOMPILED}") as session:
             session.query(sql)
 
     def insert(self, table: str, rows: "Table") -> None:
