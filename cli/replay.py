@@ -10,7 +10,7 @@ from moodwire.cli.terminal import show
 
 
 @click.command("replay")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=options.PATH)
 @click.option("--dataset", metavar="NAME", help="[default: each post's own, or 'default']")
 @click.option(
     "--timezone",

@@ -11,7 +11,7 @@ from moodwire.cli.terminal import show
 
 
 @click.command("score")
-@click.argument("file")
+@click.argument("file", type=options.PATH)
 @options.lang
 @click.option("--text-field", metavar="COLUMN", help="The column with the text.")
 @click.option("--id-field", metavar="COLUMN", help="The column with the id.")

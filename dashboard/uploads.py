@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from moodwire.dashboard.replays import Replay
 from moodwire.store import Store
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.store.zones import zone_named
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Item

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, tzinfo
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from moodwire.store.aggregates import Slot, refresh, slots_where
 from moodwire.store.datasets import claim_zone, generation, horizon
 from moodwire.store.identity import id_hash
 from moodwire.store.recovery import WriterMarker
+from moodwire.store.reject import Reject
 from moodwire.store.rows import ScoredPosts, post_rows
 from moodwire.store.sql import literal
 from moodwire.store.store import Store
@@ -24,16 +24,6 @@ from moodwire.store.zones import zone_named
 _MONTHS_PER_INSERT = 100
 # Erasing rewrites a month of posts, so a stream with many deletions does it now and then.
 ERASE_SECONDS = 600
-
-
-class Reject(NamedTuple):
-    """A row or message that is not a usable post. `reason` is a few words that many share."""
-
-    source: str
-    line: int
-    reason: str
-    detail: str
-    content: str
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.batching import BATCH_SIZE, micro_batches
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Item, Post

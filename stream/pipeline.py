@@ -8,8 +8,9 @@ from moodwire.model.helpers import Helpers
 from moodwire.model.labels import LANGUAGES
 from moodwire.model.pool import ScoringPool
 from moodwire.store import Store
+from moodwire.store.reject import Reject
 from moodwire.store.rows import ScoredPosts
-from moodwire.store.writer import Reject, Writer
+from moodwire.store.writer import Writer
 from moodwire.stream.alerts import AlertWatcher
 from moodwire.stream.post import DEFAULT_DATASET, Deletion, Item, Post, proposed_zone
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import NamedTuple
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.store.zones import zone_of
 from moodwire.stream.errors import BadPostError, StreamError
 

@@ -15,7 +15,7 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 from websockets.uri import parse_uri
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.bluesky.events import POSTS, EventReader
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.live.cursor import Cursor

@@ -12,7 +12,8 @@ from moodwire.model import Scorer
 from moodwire.model.errors import ModelError
 from moodwire.store import Store
 from moodwire.store.errors import StoreError
-from moodwire.store.writer import Reject, Writer
+from moodwire.store.reject import Reject
+from moodwire.store.writer import Writer
 from moodwire.stream import wire
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.kafka.app import Message

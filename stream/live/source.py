@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import NamedTuple, Protocol
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.live.cursor import Cursor
 from moodwire.stream.post import Deletion, Post
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream import wire
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.post import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import Post, describe, proposed_zone
 from moodwire.stream.readers.files import find_files

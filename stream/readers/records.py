@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain, islice, tee
 from typing import TypeVar
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.post import describe, rejected
 from moodwire.stream.readers.decoding import Content

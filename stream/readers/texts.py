@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.post import MAX_POST_BYTES, check_size, describe
 from moodwire.stream.readers.fields import Fields, Record

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.stream.post import Deletion, Post
 from moodwire.stream.readers import read_posts
 

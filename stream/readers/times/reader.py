@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from moodwire.store.writer import Reject
+from moodwire.store.reject import Reject
 from moodwire.store.zones import zone_named
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.post import FIRST_YEAR, LAST_YEAR, check_year
