@@ -109,6 +109,7 @@ def test_keywords_find_whole_english_words_and_chinese_in_both_scripts(store):
         "trad": "武漢加油",
         "odd": "100% c++ a\\b ' OR 1=1 --",
         "cyrillic": "МИР\nвам",
+        "accents": "Pokémon café",
     }
     write(store, [(Post(key, at(0), text), "none") for key, text in texts.items()])
     for query, expected in {
@@ -122,6 +123,8 @@ def test_keywords_find_whole_english_words_and_chinese_in_both_scripts(store):
         "it's": ["masks"],
         'c++ 100% a\\b "\' OR 1=1 --"': ["odd"],
         "w.r": [],
+        "caf OR mon": [],
+        "caf* pokémon": ["accents"],
         '"мир вам"': ["cyrillic"],
     }.items():
         assert ids(store, replace(ALL, topics=(query,))) == expected, query
