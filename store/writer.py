@@ -22,6 +22,7 @@ from moodwire.store.zones import zone_named
 
 # ClickHouse refuses an insert that touches more than 100 partitions.
 _MONTHS_PER_INSERT = 100
+_AUTHORS_PER_STATEMENT = 100
 # Erasing rewrites a month of posts, so a stream with many deletions does it now and then.
 ERASE_SECONDS = 600
 
@@ -74,14 +75,13 @@ class Writer:
 
     def delete_author(self, dataset: str, *authors: str) -> None:
         """Removes the posts stored so far; they stay removed if they come again."""
-        theirs = f"author IN {literal(authors)}"
-        slots = slots_where(self.store, f"dataset = {literal(dataset)} AND {theirs}")
-        if not slots:
-            return
-        # Noted first, so that the aggregates follow even if this is interrupted.
-        self._pending[dataset].slots |= slots
-        self._to_erase.add(dataset)
-        deletions.bury(self.store, dataset, theirs)
+        for first in range(0, len(authors), _AUTHORS_PER_STATEMENT):
+            theirs = f"author IN {literal(authors[first : first + _AUTHORS_PER_STATEMENT])}"
+            if slots := slots_where(self.store, f"dataset = {literal(dataset)} AND {theirs}"):
+                # Noted first, so that the aggregates follow even if this is interrupted.
+                self._pending[dataset].slots |= slots
+                self._to_erase.add(dataset)
+                deletions.bury(self.store, dataset, theirs)
 
     def write_rejects(self, dataset: str, rejects: Sequence[Reject]) -> None:
         columns = dict(zip(Reject._fields, zip(*rejects, strict=True), strict=True))

@@ -19,6 +19,8 @@ from moodwire.stream.post import (
     rejected,
 )
 
+# A hundred of them go in one statement, which ClickHouse limits to 256 KB.
+MAX_DELETED_AUTHOR = 500
 _LONGEST_DATE = len("2020-01-20")
 
 
@@ -59,6 +61,8 @@ def from_record(record: dict[str, Any]) -> Post | Deletion:
         return deletion(post_id, dataset)
     # A key of its own, so that a post's deletion that lacks its id cannot remove more.
     if "text" not in record and (author := _string(record, "deleted_author")):
+        if len(author) > MAX_DELETED_AUTHOR:
+            raise BadPostError("author too long", f"the limit is {MAX_DELETED_AUTHOR} characters")
         return Deletion("", dataset, author)
     text = record.get("text")
     if not isinstance(text, str):

@@ -114,6 +114,8 @@ def test_an_interrupted_removal_leaves_counts_that_match_the_posts(store, scorer
 def test_an_authors_deletion_takes_the_posts_before_it_and_no_others(store, scorer):
     posts = make_posts(20)
     gone = [wire.decode(wire.encode(Deletion("", author=f"author{n}"))) for n in (1, 2)]
+    # Together, these would be too long for one statement.
+    gone += [Deletion("", author=f"{n}{'长' * 490}") for n in range(300)]
     put(store, scorer, posts[:10])
     put(store, scorer, [*posts[10:], *gone])
     kept = sorted(post.text for post in posts if post.author not in ("author1", "author2"))
