@@ -8,10 +8,11 @@ from datetime import date
 from typing import NamedTuple
 
 from moodwire.model.labels import EMOJI_USAGES, EMOTIONS, LABELS, POLARITIES
-from moodwire.store.sql import literal
+from moodwire.store.datasets import horizon
+from moodwire.store.sql import literal, pieces
 from moodwire.store.store import Store
 
-# Keeps a statement under ClickHouse's limit of 256 KB, and its memory small.
+# Keeps a statement's memory small.
 _SLOTS_PER_STATEMENT = 1000
 
 AUTHOR_GROUPS = 20
@@ -77,9 +78,7 @@ class Slot(NamedTuple):
 
 def slot_filters(dataset: str, slots: Collection[Slot]) -> Iterator[str]:
     """Conditions on the sort key that together match these slots."""
-    ordered = sorted(slots)
-    for first in range(0, len(ordered), _SLOTS_PER_STATEMENT):
-        chunk = ordered[first : first + _SLOTS_PER_STATEMENT]
+    for chunk in pieces(sorted(slots), _SLOTS_PER_STATEMENT):
         days = literal(sorted({slot.day.isoformat() for slot in chunk}))
         starts = literal([slot.start for slot in chunk])
         yield f"dataset = {literal(dataset)} AND day IN {days} AND slot IN {starts}"
@@ -91,6 +90,8 @@ def slots_where(store: Store, condition: str) -> set[Slot]:
 
 
 def refresh(store: Store, dataset: str, slots: Collection[Slot]) -> None:
-    for condition in slot_filters(dataset, slots):
+    """Days that retention has emptied keep the aggregates that they had."""
+    first_day = horizon(store, dataset)
+    for condition in slot_filters(dataset, [slot for slot in slots if slot.day >= first_day]):
         for statement in AGGREGATES:
             store.engine.execute(statement.replace("{slots}", condition))

@@ -7,10 +7,14 @@ import pyarrow as pa
 
 from moodwire.store.aggregates import Slot, slot_filters, slots_where
 from moodwire.store.rows import DELETED_REV
-from moodwire.store.sql import literal
+from moodwire.store.sql import literal, pieces
 from moodwire.store.store import Store
 
 _HASHES_PER_STATEMENT = 8000
+_AUTHORS_PER_STATEMENT = 50
+# A tombstone keeps this much of its author, in `copy_hash`: too little to name one, and enough to
+# find the slots to refresh when a deletion is repeated after a crash.
+_TRACE = "cityHash64({}) % 1048576"
 _KEY = "dataset, day, slot, has_time, id_hash, variant"
 
 
@@ -27,11 +31,25 @@ def any_recorded(store: Store, dataset: str) -> bool:
 
 def bury_ids(store: Store, dataset: str, id_hashes: Collection[int]) -> set[Slot]:
     """Buries the stored posts with these ids, and returns their slots."""
-    hashes, slots = list(id_hashes), set()
-    for first in range(0, len(hashes), _HASHES_PER_STATEMENT):
-        chunk = literal(hashes[first : first + _HASHES_PER_STATEMENT])
-        slots |= bury(store, dataset, f"id_hash IN {chunk}")
+    slots: set[Slot] = set()
+    for hashes in pieces(id_hashes, _HASHES_PER_STATEMENT):
+        slots |= bury(store, dataset, f"id_hash IN {literal(hashes)}")
     return slots
+
+
+def bury_authors(store: Store, dataset: str, authors: Collection[str]) -> set[Slot]:
+    """Buries the stored posts of these authors, and returns their slots."""
+    slots: set[Slot] = set()
+    for names in pieces(authors, _AUTHORS_PER_STATEMENT):
+        traces = ", ".join(_TRACE.format(literal(name)) for name in names)
+        theirs = f"author IN {literal(names)} OR deleted AND copy_hash IN ({traces})"
+        slots |= bury(store, dataset, theirs)
+    return slots
+
+
+def note_erasure(store: Store, dataset: str) -> None:
+    """Records a hash of no post, so that after a crash the next writer looks for text to erase."""
+    record(store, dataset, [0])
 
 
 def bury_late_arrivals(store: Store, dataset: str, slots: Collection[Slot]) -> None:
@@ -53,9 +71,10 @@ def bury(store: Store, dataset: str, condition: str) -> set[Slot]:
             sorted({s.day.isoformat() for s in slots if s.day.strftime("%Y%m") == str(month)})
         )
         store.engine.execute(
-            f"INSERT INTO post_rows ({_KEY}, hour, hour_of_day, rev, deleted, polarity, emotion) "
+            f"INSERT INTO post_rows ({_KEY}, hour, hour_of_day, rev, deleted, polarity, emotion, "
+            "copy_hash) "
             f"SELECT DISTINCT {_KEY}, hour, hour_of_day, toUInt64({DELETED_REV}), "
-            "1 AS gone, '' AS no_polarity, '' AS no_emotion "
+            f"1 AS gone, '' AS no_polarity, '' AS no_emotion, toUInt64({_TRACE.format('author')}) "
             f"FROM post_rows WHERE day IN {days} AND NOT deleted AND {matching}"
         )
     return slots

@@ -44,7 +44,7 @@ def finish_interrupted_writes(store: Store) -> None:
             path.open("rb") as marker,
         ):
             fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            from moodwire.store.writer import repair
+            from moodwire.store.repair import repair
 
             repair(store)
             path.unlink()

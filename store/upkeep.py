@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import date, datetime, timedelta
 
 from moodwire.store.aggregates import refresh, slots_where
-from moodwire.store.datasets import dataset_zone, horizon
+from moodwire.store.datasets import dataset_zone
 from moodwire.store.engines.base import Result
 from moodwire.store.errors import StoreError
 from moodwire.store.sql import literal
@@ -68,7 +68,9 @@ def remove_posts(store: Store, dataset: str, *, post_id: str = "", author: str =
         if post_id:
             writer.delete_posts(dataset, [post_id])
         else:
-            writer.delete_author(dataset, author)
+            writer.delete_authors(dataset, [author])
+        # If this is interrupted, closing tries once more.
+        writer.commit()
     return int(count)
 
 
@@ -82,8 +84,8 @@ def expire(store: Store, dataset: str, first_day: date) -> None:
     """Drops the posts from before `first_day`, and keeps their aggregates as they are."""
     require_dataset(store, dataset)
     in_dataset = f"dataset = {literal(dataset)}"
-    old, earlier = f"{in_dataset} AND day < {literal(first_day)}", horizon(store, dataset)
-    refresh(store, dataset, [slot for slot in slots_where(store, old) if slot.day >= earlier])
+    old = f"{in_dataset} AND day < {literal(first_day)}"
+    refresh(store, dataset, slots_where(store, old))
     store.engine.execute(f"INSERT INTO horizons SELECT {literal(dataset)}, {literal(first_day)}")
     _drop_partitions(
         store, "post_rows", f"{in_dataset} AND day < {literal(first_day.replace(day=1))}"
@@ -101,7 +103,10 @@ def _drop_partitions(store: Store, table: str, condition: str) -> None:
 
 def _wait_for_mutations(store: Store, seconds: float = 3600) -> None:
     deadline = time.monotonic() + seconds
-    running = "SELECT 1 FROM system.mutations WHERE database = currentDatabase() AND NOT is_done"
+    running = (
+        "SELECT 1 FROM system.mutations "
+        "WHERE database = currentDatabase() AND table = 'post_rows' AND NOT is_done"
+    )
     while store.rows(running):
         if time.monotonic() > deadline:
             raise StoreError("ClickHouse has not dropped the posts yet; see system.mutations")

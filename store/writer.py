@@ -10,19 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from moodwire.store import deletions
-from moodwire.store.aggregates import Slot, refresh, slots_where
+from moodwire.store.aggregates import Slot, refresh
 from moodwire.store.datasets import claim_zone, generation, horizon
 from moodwire.store.identity import id_hash
 from moodwire.store.recovery import WriterMarker
 from moodwire.store.reject import Reject
 from moodwire.store.rows import ScoredPosts, post_rows
-from moodwire.store.sql import literal
 from moodwire.store.store import Store
 from moodwire.store.zones import zone_named
 
 # ClickHouse refuses an insert that touches more than 100 partitions.
 _MONTHS_PER_INSERT = 100
-_AUTHORS_PER_STATEMENT = 100
 # Erasing rewrites a month of posts, so a stream with many deletions does it now and then.
 ERASE_SECONDS = 600
 
@@ -31,6 +29,7 @@ ERASE_SECONDS = 600
 class _Pending:
     slots: set[Slot] = field(default_factory=set)
     deleted: set[int] = field(default_factory=set)
+    authors: set[str] = field(default_factory=set)
 
 
 class Writer:
@@ -73,15 +72,10 @@ class Writer:
         self._pending[dataset].deleted |= hashes
         deletions.record(self.store, dataset, hashes)
 
-    def delete_author(self, dataset: str, *authors: str) -> None:
-        """Removes the posts stored so far; they stay removed if they come again."""
-        for first in range(0, len(authors), _AUTHORS_PER_STATEMENT):
-            theirs = f"author IN {literal(authors[first : first + _AUTHORS_PER_STATEMENT])}"
-            if slots := slots_where(self.store, f"dataset = {literal(dataset)} AND {theirs}"):
-                # Noted first, so that the aggregates follow even if this is interrupted.
-                self._pending[dataset].slots |= slots
-                self._to_erase.add(dataset)
-                deletions.bury(self.store, dataset, theirs)
+    def delete_authors(self, dataset: str, authors: Collection[str]) -> None:
+        """Removes their posts at the next `commit`; those stay removed if they come again."""
+        self._pending[dataset].authors.update(authors)
+        deletions.note_erasure(self.store, dataset)
 
     def write_rejects(self, dataset: str, rejects: Sequence[Reject]) -> None:
         columns = dict(zip(Reject._fields, zip(*rejects, strict=True), strict=True))
@@ -97,11 +91,12 @@ class Writer:
             # Posts and deletions are each written before the other is looked for, so of two
             # racing writers at least one sees both.
             buried = deletions.bury_ids(self.store, dataset, pending.deleted)
+            buried |= deletions.bury_authors(self.store, dataset, pending.authors)
             if deletions.any_recorded(self.store, dataset):
                 deletions.bury_late_arrivals(self.store, dataset, pending.slots)
                 # Even if nothing was buried just now: another writer may have died before erasing.
                 self._to_erase.add(dataset)
-            _refresh_unexpired(self.store, dataset, pending.slots | buried)
+            refresh(self.store, dataset, pending.slots | buried)
             del self._pending[dataset]
         # Asked again after each commit, in case a dataset was deleted or rescored meanwhile.
         self._settings.clear()
@@ -133,18 +128,3 @@ class Writer:
             deletions.erase_buried(self.store, dataset)
         self._to_erase.clear()
         self._erased_at = time.monotonic()
-
-
-def repair(store: Store) -> None:
-    """Does for every dataset what an interrupted commit may have left undone."""
-    for dataset in store.column("SELECT dataset FROM datasets"):
-        slots = slots_where(store, f"dataset = {literal(dataset)}")
-        if deletions.any_recorded(store, dataset):
-            deletions.bury_late_arrivals(store, dataset, slots)
-            deletions.erase_buried(store, dataset)
-        _refresh_unexpired(store, dataset, slots)
-
-
-def _refresh_unexpired(store: Store, dataset: str, slots: Collection[Slot]) -> None:
-    first_day = horizon(store, dataset)
-    refresh(store, dataset, [slot for slot in slots if slot.day >= first_day])

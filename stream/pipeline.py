@@ -53,8 +53,7 @@ class Pipeline:
             if ids := [gone.id for gone in deletions if not gone.author]:
                 self._writer.delete_posts(dataset, ids)
             if authors := [gone.author for gone in deletions if gone.author]:
-                self._store_scored(wait=True)
-                self._writer.delete_author(dataset, *authors)
+                self._writer.delete_authors(dataset, authors)
         if rejects:
             self._writer.write_rejects(self._dataset, rejects)
 

@@ -19,7 +19,7 @@ from moodwire.stream.post import (
     rejected,
 )
 
-# A hundred of them go in one statement, which ClickHouse limits to 256 KB.
+# Many of them go in one statement, whose length ClickHouse limits.
 MAX_DELETED_AUTHOR = 500
 _LONGEST_DATE = len("2020-01-20")
 

@@ -14,7 +14,7 @@ from clickhouse_driver import Client, errors
 from clickhouse_driver.errors import ErrorCodes
 from clickhouse_driver.util.helpers import parse_url
 
-from moodwire.store.engines.base import Engine, Result
+from moodwire.store.engines.base import Engine, Result, Row
 from moodwire.store.errors import QueryError, StoreError, StoreUnavailableError
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ class ServerEngine(Engine):
         with self._client() as client:
             rows = client.execute_iter(sql, with_column_types=True, settings={"readonly": 1})
             columns = [name for name, _ in next(rows, [])]
+            rows = map(_as_text, rows)
             yield Result(columns, list(islice(rows, _BLOCK_ROWS)))
             while block := list(islice(rows, _BLOCK_ROWS)):
                 yield Result(columns, block)
@@ -118,6 +119,8 @@ class ServerEngine(Engine):
             message = error.message.removeprefix("DB::Exception: ").partition("Stack trace:")[0]
             kind = StoreUnavailableError if error.code in _PASSING_TROUBLE else QueryError
             raise kind(f"ClickHouse at {self.address}: {message.strip()}") from None
+        except (errors.UnknownTypeError, errors.TypeMismatchError, errors.LogicalError) as error:
+            raise QueryError(f"ClickHouse's driver cannot handle this: {error}") from None
         except (errors.Error, OSError, EOFError) as error:
             raise StoreUnavailableError(
                 f"cannot reach ClickHouse at {self.address} ({error}); check that it is running, "
@@ -125,6 +128,13 @@ class ServerEngine(Engine):
             ) from None
         except ValueError as error:
             raise StoreError(f"cannot use ClickHouse at {self.address}: {error}") from None
+
+
+def _as_text(row: Row) -> Row:
+    """The driver gives bytes for a string that is not UTF-8, such as one that `substring` cut."""
+    if bytes not in map(type, row):
+        return row
+    return tuple(v.decode(errors="replace") if isinstance(v, bytes) else v for v in row)
 
 
 def _split(url: str) -> SplitResult:
@@ -143,6 +153,9 @@ def _split(url: str) -> SplitResult:
 def _new_client(url: str) -> Client:
     host, options = parse_url(url)
     options.setdefault("password", os.environ.get("MOODWIRE_STORE_PASSWORD", ""))
+    # Rewriting a month of posts can keep the server silent for longer than the default 5 minutes.
+    options.setdefault("send_receive_timeout", 3600)
+    options.setdefault("tcp_keepalive", (60, 10, 6))
     client = Client(host, **options)
     # A statement may be silent for minutes, but a server that does not say hello is frozen.
     connection = client.connection

@@ -16,8 +16,8 @@ _TOKEN = re.compile(r'"[^"]*"?|[()]|[^\s()"]+')
 _WIDE_SIGNS = str.maketrans("（）“”＊", '()""*')
 _OPERATORS = {"AND": "AND", "OR": "OR", "NOT": "NOT", "且": "AND", "或": "OR", "非": "NOT"}
 _REGEX_SIGN = re.compile(r"[\\.+*?()|\[\]{}^$]")
-# ClickHouse finds a word's edge at any letter that is not ASCII.
-_NOT_ACCENTED = "[^À-ÖØ-öø-ɏ]"
+# To `\b` these letters are not part of a word.
+ACCENTED = "À-ÖØ-öø-ɏ"
 
 
 class KeywordError(StoreError):
@@ -81,8 +81,8 @@ def _term(term: str) -> str:
     # Lowering all of Unicode is many times slower, and few terms need it.
     cased = [sign for sign in stem if sign != sign.upper()]
     text = "text" if not cased else "lower(text)" if "".join(cased).isascii() else "lowerUTF8(text)"
-    before = rf"(^|{_NOT_ACCENTED})\b" if _is_latin(stem[0]) else ""
-    after = rf"\b({_NOT_ACCENTED}|$)" if _is_latin(term[-1]) else ""
+    before = rf"(^|[^{ACCENTED}])\b" if _is_latin(stem[0]) else ""
+    after = rf"\b([^{ACCENTED}]|$)" if _is_latin(term[-1]) else ""
     tests = []
     for spelling in sorted({stem} if stem.isascii() else {stem, *_scripts(stem)}):
         pattern = r"\s+".join(_REGEX_SIGN.sub(r"\\\g<0>", spelling).split())

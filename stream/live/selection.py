@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from moodwire.model.text.language import detect_language
 from moodwire.model.text.parse import parse
+from moodwire.store.queries.keywords import ACCENTED
 
 
 class Selection:
@@ -35,6 +36,6 @@ def _primary(tag: str) -> str:
 
 def _whole_word(keyword: str) -> str:
     """`flu` is not in `influence`. Chinese has no spaces, so its keywords match anywhere."""
-    before = "(?<![a-z0-9])" if re.match("[a-z0-9]", keyword) else ""
-    after = "(?![a-z0-9])" if re.search("[a-z0-9]$", keyword) else ""
+    before = f"(?<![a-z0-9{ACCENTED}])" if re.match("[a-z0-9]", keyword) else ""
+    after = f"(?![a-z0-9{ACCENTED}])" if re.search("[a-z0-9]$", keyword) else ""
     return before + re.escape(keyword) + after

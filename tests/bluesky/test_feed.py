@@ -80,7 +80,7 @@ def test_only_an_account_that_is_deleted_for_good_loses_its_posts(jetstream, fol
 
 def test_keywords_and_languages_select_posts_but_not_deletions(jetstream, follow):
     jetstream.add("The FLU, again", langs=["en-GB"])
-    jetstream.add("influence")
+    jetstream.add("influence, fluência")
     jetstream.add("flu auf Deutsch", langs=["de"])
     jetstream.add("今天打了疫苗了", langs=None)
     jetstream.add(operation="delete")

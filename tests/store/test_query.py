@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from support.storing import START, daily, make_posts, put
 
 from moodwire.cli.main import main
+from moodwire.store import Store
 from moodwire.store.errors import QueryError
 from moodwire.stream.post import Post
 
@@ -104,3 +105,12 @@ def test_an_unusable_store_gets_its_cause(where, cause):
     result = query(where, "SELECT 1")
     assert result.exit_code == 1
     assert cause in result.stderr
+
+
+def test_a_string_cut_inside_a_character_is_still_text(store):
+    assert store.column("SELECT substring('武汉', 1, 4)") == ["武\ufffd"]
+
+
+def test_a_type_that_the_driver_lacks_is_not_taken_for_an_outage(server_location):
+    with Store(server_location) as store, pytest.raises(QueryError, match="AggregateFunction"):
+        store.rows("SELECT uniqState(1)")

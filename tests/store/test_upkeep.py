@@ -6,7 +6,7 @@ from support.storing import START, assert_aggregates_match_posts, daily, make_po
 
 from moodwire.cli.main import main
 from moodwire.model import Scorer, files
-from moodwire.store import upkeep
+from moodwire.store import deletions, upkeep
 from moodwire.store.errors import StoreError
 from moodwire.stream import wire
 from moodwire.stream.post import Deletion, Post
@@ -93,7 +93,9 @@ def test_rescoring_replaces_scores_and_keeps_everything_else(store, scorer, gloo
     assert [row[:16] for row in daily(store)] == counts
 
 
-def test_an_interrupted_removal_leaves_counts_that_match_the_posts(store, scorer, monkeypatch):
+def test_an_interrupted_removal_is_finished_and_leaves_counts_that_match(
+    store, scorer, monkeypatch
+):
     put(store, scorer, make_posts(20, timedelta(days=9)))
     execute, tombstones = store.engine.execute, []
 
@@ -107,7 +109,7 @@ def test_an_interrupted_removal_leaves_counts_that_match_the_posts(store, scorer
     monkeypatch.setattr(store.engine, "execute", interrupt_second_month)
     with pytest.raises(KeyboardInterrupt):
         upkeep.remove_posts(store, "default", author="author1")
-    assert store.column("SELECT count() FROM posts") == [19]
+    assert store.column("SELECT count() FROM posts WHERE author = 'author1'") == [0]
     assert_aggregates_match_posts(store)
 
 
@@ -120,4 +122,14 @@ def test_an_authors_deletion_takes_the_posts_before_it_and_no_others(store, scor
     put(store, scorer, [*posts[10:], *gone])
     kept = sorted(post.text for post in posts if post.author not in ("author1", "author2"))
     assert sorted(store.column("SELECT text FROM post_rows WHERE text != ''")) == kept
+    assert_aggregates_match_posts(store)
+
+
+def test_an_authors_deletion_that_a_crash_cut_short_is_finished_when_it_comes_again(store, scorer):
+    put(store, scorer, make_posts(20))
+    deletions.bury_authors(store, "default", ["author1"])
+    deletions.erase_buried(store, "default")
+    assert store.column("SELECT sum(posts) FROM daily_emotions") == [20]
+    put(store, scorer, [Deletion("", author="author1")])
+    assert store.column("SELECT count() FROM posts") < [20]
     assert_aggregates_match_posts(store)
