@@ -23,7 +23,8 @@ def command(dataset: str, model: Path | None, device: str, location: str | None)
 
     from tqdm import tqdm
 
-    from moodwire.model.helpers import Helpers, command_scorer
+    from moodwire.model.helpers import Helpers
+    from moodwire.model.tuning import command_scorer
     from moodwire.store import Store
     from moodwire.stream.rescore import rescore
 

@@ -33,9 +33,10 @@ def command(file: str, lang: str | None, model: Path | None, device: str, **read
 
     import orjson
 
-    from moodwire.model.helpers import Helpers, command_scorer
+    from moodwire.model.helpers import Helpers
     from moodwire.model.pool import ScoringPool
     from moodwire.model.scores import Score
+    from moodwire.model.tuning import command_scorer
     from moodwire.stream.batching import micro_batches
     from moodwire.stream.errors import StreamError
     from moodwire.stream.post import describe

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import click
 
-from moodwire.model.helpers import Helpers, command_scorer
+from moodwire.model.helpers import Helpers
+from moodwire.model.tuning import command_scorer
 from moodwire.store import Store
 from moodwire.store.datasets import dataset_zone
 from moodwire.store.errors import StoreError

@@ -71,7 +71,7 @@ def command(
         Store(location) as store,
     ):
         # Last, so that a wrong address is reported before PyTorch loads.
-        from moodwire.model.helpers import command_scorer
+        from moodwire.model.tuning import command_scorer
 
         scorer = command_scorer(model, device)
 

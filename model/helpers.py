@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import threading
@@ -13,8 +12,8 @@ from multiprocessing import get_context, parent_process
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from moodwire.model.files import find_models
 from moodwire.model.scores import ScoreColumns
+from moodwire.model.tuning import command_scorer, uses_all_cores
 
 if TYPE_CHECKING:
     from moodwire.model.scorer import Scorer
@@ -37,16 +36,41 @@ class Job(NamedTuple):
     declared: Sequence[str]
 
 
+class _Helper:
+    """With a pool of its own, so that its death cannot block another's answer."""
+
+    def __init__(self, model: Path | None, device: str) -> None:
+        self._pool = ProcessPoolExecutor(1, get_context("spawn"), _set_up, (model, device))
+        self._up = self._pool.submit(_nothing)
+        # Or the pool would wait for ever for the rest of an answer that a death cut short.
+        self._pool._result_queue._writer.close()  # type: ignore[attr-defined]
+        self._jobs: list[Future[ScoreColumns]] = []
+
+    def offer(self, job: Job) -> Future[ScoreColumns] | None:
+        self._jobs = [future for future in self._jobs if not future.done()]
+        if not self._up.done() or len(self._jobs) >= _QUEUED_PER_HELPER:
+            return None
+        try:
+            self._jobs.append(self._pool.submit(_score, job))
+        except BrokenProcessPool:
+            return None
+        return self._jobs[-1]
+
+    def close(self) -> None:
+        # One that is still starting would hold up the end of a short run.
+        for process in list(self._pool._processes.values()):
+            process.terminate()
+        self._pool.shutdown()
+
+
 class Helpers:
     """One for each spare core. On a GPU, one tokenises while another's batch is on the card."""
 
     def __init__(self, model: Path | None, device: str, input_bytes: int | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._count = 0 if _has_bert(model) else min(MAX_HELPERS, (cores or 1) - 1)
+        self._count = 0 if uses_all_cores(model) else min(MAX_HELPERS, (cores or 1) - 1)
         self._settings = (model, device)
-        self._executor: ProcessPoolExecutor | None = None
-        self._started: list[Future[None]] = []
-        self._under_way: list[Future[ScoreColumns]] = []
+        self._started: list[_Helper] = []
         self._offered = 0
         if (input_bytes or 0) >= LARGE_BYTES:
             self._start()
@@ -54,53 +78,24 @@ class Helpers:
     @property
     def capacity(self) -> int:
         """The most jobs that they hold at once."""
-        return _QUEUED_PER_HELPER * sum(future.done() for future in self._started)
+        return _QUEUED_PER_HELPER * len(self._started)
 
     def offer(self, job: Job) -> Future[ScoreColumns] | None:
         """None if they are all busy, or not yet up."""
         self._offered += len(job.texts)
         if self._offered >= LARGE_POSTS:
             self._start()
-        self._under_way = [future for future in self._under_way if not future.done()]
-        if not self._executor or len(self._under_way) >= self.capacity:
-            return None
-        try:
-            self._under_way.append(self._executor.submit(_score, job))
-        except BrokenProcessPool:
-            return None
-        return self._under_way[-1]
+        # Each in turn is asked first.
+        self._started = self._started[1:] + self._started[:1]
+        return next(filter(None, (helper.offer(job) for helper in self._started)), None)
 
     def close(self) -> None:
-        if self._executor:
-            # One that is still starting would hold up the end of a short run.
-            for process in self._executor._processes.values():
-                process.terminate()
-            self._executor.shutdown(cancel_futures=True)
-            self._executor = None
+        while self._started:
+            self._started.pop().close()
 
     def _start(self) -> None:
-        if self._count and not self._started:
-            context = get_context("spawn")
-            self._executor = ProcessPoolExecutor(self._count, context, _set_up, self._settings)
-            self._started = [self._executor.submit(_nothing) for _ in range(self._count)]
-
-
-def command_scorer(model: Path | None, device: str) -> Scorer:
-    """A scorer for a process of our own, which may change settings that a library must not."""
-    # Importing PyTorch and scoring make many objects and few cycles.
-    gc.set_threshold(200_000)
-    import torch
-
-    from moodwire.model.scorer import Scorer
-
-    if not _has_bert(model):
-        torch.set_num_threads(1)
-    return Scorer(model, device)
-
-
-def _has_bert(model: Path | None) -> bool:
-    """PyTorch spreads BERT over the cores by itself. Its threads only slow the small networks."""
-    return any(saved.network == "bert" for saved in find_models(model).values())
+        while len(self._started) < self._count:
+            self._started.append(_Helper(*self._settings))
 
 
 def _set_up(model: Path | None, device: str) -> None:

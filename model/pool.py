@@ -25,18 +25,20 @@ class ScoringPool(Generic[T]):
     def __init__(self, scorer: Scorer, helpers: Helpers | None = None) -> None:
         self._scorer = scorer
         self._helpers = helpers
+        # This process takes its place on a card first, since it steps in when a helper finds none.
+        self._sharing = scorer.device.type == "cpu"
         self._queue: deque[tuple[T, Job, Future[ScoreColumns]]] = deque()
 
     def put(
         self, tag: T, texts: Sequence[str], lang: str | None = None, declared: Sequence[str] = ()
     ) -> None:
         job = Job(texts, lang, declared)
-        future = (
-            self._helpers.offer(job) if self._helpers and len(texts) >= MIN_SHARED_BATCH else None
-        )
+        helpers = self._helpers if self._sharing and len(texts) >= MIN_SHARED_BATCH else None
+        future = helpers.offer(job) if helpers else None
         if future is None:
             future = Future()
             future.set_result(self._scorer.score_columns(*job))
+            self._sharing = True
         self._queue.append((tag, job, future))
 
     def finished(self, *, wait: bool = False) -> Iterator[tuple[T, ScoreColumns]]:

@@ -17,6 +17,7 @@ from moodwire.model.networks.base import Network
 from moodwire.model.networks.cemo import CEmoLSTM
 from moodwire.model.networks.recurrence import Shape
 from moodwire.model.networks.vocabulary import Vocabulary
+from moodwire.model.scorer import choose_device
 from moodwire.model.text.parse import Parsed
 from moodwire.model.text.tokens import TOKENIZERS
 from moodwire.model.training.examples import Examples
@@ -64,7 +65,7 @@ def _trained(
     test: list[Parsed],
 ) -> list[str]:
     examples = Examples.of_labels("fold", train, labels)
-    fit(network.to("cuda" if torch.cuda.is_available() else "cpu"), [examples], schedule)
+    fit(network.to(choose_device("auto")), [examples], schedule)
     (task,) = examples.tasks
     probabilities = task.class_probabilities(network.predict(network.encode(test)))
     return list(np.array(list(task.classes))[probabilities.argmax(1)])

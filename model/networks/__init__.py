@@ -19,7 +19,6 @@ NETWORKS = {
     "watt-bie-lstm": "bisense.WordGuidedAttentionLSTM",
     "bert": "transformer.Transformer",
 }
-DEFAULT_NETWORKS = {"zh": "cemo-lstm", "en": "watt-bie-lstm"}
 
 
 def network_class(kind: str) -> type["Network"]:

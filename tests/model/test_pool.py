@@ -1,12 +1,20 @@
 import time
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from multiprocessing import active_children
 
 import pytest
 from support.storing import TEXTS
 
+from moodwire.model import helpers as helping
 from moodwire.model import pool as pooling
 from moodwire.model.helpers import LARGE_BYTES, Helpers
+
+HALF_AN_ANSWER = """
+import os, sys
+os.write(sys._getframe(1).f_locals["result_queue"]._writer.fileno(), (1000).to_bytes(4) + b"half")
+os._exit(1)
+"""
 
 
 def test_helpers_share_the_work_in_order_and_a_dead_one_loses_nothing(scorer, monkeypatch):
@@ -32,3 +40,10 @@ def test_helpers_share_the_work_in_order_and_a_dead_one_loses_nothing(scorer, mo
     assert [number for number, _ in found] == list(range(sent + 6))
     for _, scores in found:
         assert scores.probabilities == pytest.approx(expected.probabilities, abs=1e-6)
+
+
+def test_a_helper_that_dies_halfway_through_an_answer_holds_nothing_up():
+    helper = helping._Helper(None, "cpu")
+    with closing(helper):
+        answer = helper._pool.submit(exec, HALF_AN_ANSWER, {})
+        assert isinstance(answer.exception(timeout=120), BrokenProcessPool)
