@@ -25,11 +25,12 @@ from moodwire.model.text.parse import parse
 from moodwire.stream.wire import encode
 
 MOODWIRE = [sys.executable, "-m", "moodwire.cli"]
-# Timelines that no model was trained or tuned on.
+# None of these went into a vocabulary.
 _TIMELINES = {
     "zh": ("weibo_users_2019", "weibo_ncov_sample_2020"),
     "zh-long": ("weibo_covid_2020",),
     "en": ("tweets_ukraine_2022", "tweets_worldcup_2022", "tweets_vaccine_2021"),
+    "en-short": ("tweets_worldcup_2022", "tweets_vaccine_2021"),
 }
 
 
@@ -69,7 +70,7 @@ class Bench:
     sizes: tuple[int, int]
 
     def posts(self, kind: str, size: int) -> list[dict[str, Any]]:
-        """Posts of a kind (zh, zh-long or en) in time order, every id and text distinct.
+        """Posts of a kind, such as zh or en-short, in time order, every id and text distinct.
 
         Past the end of the real posts, they come round again with a number appended.
         """

@@ -28,21 +28,24 @@ def plain_rates(bench: Bench, kind: str) -> list[float]:
         return bench.rates(len(texts), partial(plain.score, texts))
 
 
+def vader_rates(bench: Bench, kind: str) -> list[float]:
+    vader, tweets = SentimentIntensityAnalyzer(), texts_of(bench, kind, BASELINE_POSTS)
+    with cores(1):
+        return bench.rates(len(tweets), lambda: list(map(vader.polarity_scores, tweets)))
+
+
 def run(bench: Bench) -> Iterator[Row]:
     torch.set_num_threads(1)
-    vader, tweets = SentimentIntensityAnalyzer(), texts_of(bench, "en", BASELINE_POSTS)
-    with cores(1):
-        vader_rates = bench.rates(len(tweets), lambda: list(map(vader.polarity_scores, tweets)))
-    for kind, peer, baseline in (
-        ("en", "VADER", vader_rates),
-        ("zh", "plain scorer", plain_rates(bench, "zh")),
-        ("zh-long", "plain scorer", plain_rates(bench, "zh-long")),
-    ):
-        for size in bench.sizes[:1] if kind == "zh-long" else bench.sizes:
+    for kind in ("en", "en-short", "zh", "zh-long"):
+        english = kind.startswith("en")
+        peer, baseline = ("VADER", vader_rates) if english else ("plain scorer", plain_rates)
+        theirs = baseline(bench, kind)
+        # There are too few of the unusual kinds for a large input.
+        for size in bench.sizes[:1] if "-" in kind else bench.sizes:
             texts = texts_of(bench, kind, size)
             with cores(1):
                 rates = [size / _first_sight(texts) for _ in range(bench.repeats)]
-            yield Row(f"`Scorer.score`, {kind}, {size:,} posts", "posts/s", rates, peer, baseline)
+            yield Row(f"`Scorer.score`, {kind}, {size:,} posts", "posts/s", rates, peer, theirs)
     if torch.cuda.is_available():
         yield from (_network_on_gpu(bench, lang) for lang in ("zh", "en"))
 
