@@ -25,7 +25,9 @@ _INTO_TANH = torch.tensor([0.5, 0.5, 1, 0.5])
 
 
 class _Direction(NamedTuple):
-    table: Floats
+    # In 16 bits, with a unit for each row: half the memory, and fewer waits for it.
+    table: NDArray[np.int16]
+    row_units: Floats
     context_weights: Tensor
     recurrent: NDArray[np.int16]
     unit: f32
@@ -51,22 +53,29 @@ class FoldedRecurrence(nn.Module):
         words, context = by_gate("weight_ih_l0").tensor_split([self.shape.embedding])
         table = torch.addmm(by_gate("bias_ih_l0") + by_gate("bias_hh_l0"), vectors, words)
         recurrent = nn.functional.pad(by_gate("weight_hh_l0"), (0, 0, 0, spare))
-        return _Direction(table.numpy(), context, *packed(recurrent.numpy()))
+        return _Direction(*_in_units(table.numpy()), context, *packed(recurrent.numpy()))
 
     def forward(self, table: nn.Module, tokens: Ragged, context: Context | None = None) -> Tensor:
         count, features = len(tokens.lengths), []
-        for reverse, (folded, context_weights, recurrent, unit) in enumerate(self._directions):
+        for reverse, direction in enumerate(self._directions):
+            folded, row_units, context_weights, recurrent, unit = direction
             if context is None:
                 extra, weights = np.empty((count, 0, 0), f32), np.empty((0, 0), f32)
             else:
                 extra = (context.vectors @ context_weights).numpy()
                 weights = context.weights.contiguous().numpy()
             pooled = np.empty((count, 2, folded.shape[1] // 4), f32)
-            _run(folded, recurrent, unit, tokens.values, tokens.starts, tokens.lengths, extra,
-                 weights, bool(reverse), pooled)  # fmt: skip
+            _run(folded, row_units, recurrent, unit, tokens.values, tokens.starts, tokens.lengths,
+                 extra, weights, bool(reverse), pooled)  # fmt: skip
             kept = pooled[:, : 1 + self.shape.max_pool, : self.shape.hidden]
             features.append(kept.reshape(count, -1))
         return torch.from_numpy(np.concatenate(features, axis=1))
+
+
+def _in_units(table: Floats) -> tuple[NDArray[np.int16], Floats]:
+    units = np.maximum(table.max(1), -table.min(1)).clip(1e-9) / f32(2**15 - 1)
+    table /= units[:, None]
+    return np.rint(table, out=table).astype(np.int16), units
 
 
 @_inlined
@@ -80,7 +89,8 @@ def _tanh(x: f32) -> f32:
 
 @_compiled
 def _run(
-    table: Floats,
+    table: NDArray[np.int16],
+    row_units: Floats,
     recurrent: NDArray[np.int16],
     unit: f32,
     tokens: Indices,
@@ -108,8 +118,9 @@ def _run(
                 if step < lengths[post]:
                     position = starts[post] + (lengths[post] - 1 - step if reverse else step)
                     token = tokens[position]
+                    row_unit = row_units[token]
                     for j in range(width):
-                        gates[lane, j] = table[token, j] + unit * f32(sums[lane, j])
+                        gates[lane, j] = row_unit * f32(table[token, j]) + unit * f32(sums[lane, j])
                     for part in range(extra.shape[1]):
                         weight = weights[position, part]
                         for j in range(width):

@@ -71,6 +71,8 @@ class LSTMNetwork(Network):
             from moodwire.model.networks.folded import FoldedRecurrence
 
             self.recurrence = FoldedRecurrence(self.recurrence, self.vectors)
+            if not self.context_width:
+                self.table = nn.Module()  # Nothing else reads it, and it is large.
 
     def write_files(self, folder: Path) -> dict[str, Any]:
         self.vocabulary.write(folder)
