@@ -62,7 +62,10 @@ class Network(nn.Module, ABC):
         self.to(device).eval().requires_grad_(False)
 
     def forward(self, batch: Encoded) -> Tensor:
-        features = self.dropout(self.features(batch))
+        return self.logits(self.features(batch))
+
+    def logits(self, features: Tensor) -> Tensor:
+        features = self.dropout(features)
         heads = torch.cat([self.polarity_head(features), self.emotion_head(features)], dim=1)
         return heads @ self.mood_labels * self.scale + self.shift
 

@@ -34,13 +34,8 @@ class Transformer(Network):
         tokenizer.enable_truncation(MAX_PIECES)
 
     @classmethod
-    def pretrained(
-        cls, lang: str, base: str | None = None, frozen_share: float = 0, dropped_layers: int = 0
-    ) -> Self:
-        """Starts from `base`, a Hugging Face name or a folder.
-
-        Freezing the lowest layers saves time, and so does dropping the highest.
-        """
+    def pretrained(cls, lang: str, base: str | None = None, frozen_share: float = 0) -> Self:
+        """Starts from `base`, a Hugging Face name or a folder. Freezing lower layers saves time."""
         base = base or DEFAULT_BASES[lang]
         logging.set_verbosity_error()
         logging.disable_progress_bar()
@@ -54,9 +49,6 @@ class Transformer(Network):
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
         body.embeddings.requires_grad_(False)
-        if dropped_layers:
-            del body.encoder.layer[-dropped_layers:]
-            body.config.num_hidden_layers -= dropped_layers
         if frozen_share:
             layers = body.encoder.layer
             layers[: round(frozen_share * len(layers))].requires_grad_(False)

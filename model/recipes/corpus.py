@@ -24,10 +24,9 @@ class Corpus:
     unlabelled: dict[str, list[Parsed]]
 
     @property
-    def posts(self) -> list[Parsed]:
-        """All that may be trained on."""
-        groups = [*(source.posts for source in self.labelled), *self.unlabelled.values()]
-        return [post for group in groups for post in group]
+    def posts(self) -> dict[str, list[Parsed]]:
+        """All that may be trained on, by source."""
+        return {s.name.removesuffix(".train"): s.posts for s in self.labelled} | self.unlabelled
 
 
 def read_corpus(recipe: Recipe, lang: str, data: Path) -> Corpus:

@@ -4,7 +4,7 @@ import csv
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +13,13 @@ import numpy as np
 
 from moodwire.model.labels import MOODS
 from moodwire.model.moods import Floats
+from moodwire.model.recipes.teachers import Labeller
 from moodwire.model.text.emojis import plain_form
 from moodwire.model.text.parse import Parsed, parse
 from moodwire.model.text.tokens import TOKENIZERS
 from moodwire.model.training.examples import Examples
 from moodwire.model.training.label_names import CLOSE_PAIRS
 from moodwire.model.usage import lean
-
-Teacher = Callable[[Sequence[Parsed]], Floats]
 
 _MOURNING = re.compile(
     "哀悼|悼念|默哀|缅怀|追思|追悼|安息|一路走好|节哀|永垂不朽|祭奠|公祭"
@@ -102,7 +101,7 @@ _GRAMMARS = {
 }
 
 
-def negations(lang: str, posts: Sequence[Parsed], teacher: Teacher) -> Examples:
+def negations(lang: str, posts: Sequence[Parsed], teacher: Labeller) -> Examples:
     """Polar adjectives, plain and negated. "Not good" is negative; "not bad" is anything but."""
     grammar, chance = _GRAMMARS[lang], random.Random(0)
     adjectives: Counter[str] = Counter()
@@ -141,11 +140,6 @@ def without_happy_mourning(taught: Examples) -> Examples:
     return replace(taught, targets=targets / targets.sum(1, keepdims=True))
 
 
-def only_mourning(taught: Examples) -> Examples:
-    rows = np.flatnonzero([_is_mourning(post) for post in taught.posts])
-    return replace(taught.take(rows), name="mourning", weight=1)
-
-
 def close_pairs(labelled: Sequence[Examples]) -> list[Examples]:
     """The posts of the sets that tell a close pair apart, to teach that choice and no other.
 
@@ -163,6 +157,16 @@ def close_pairs(labelled: Sequence[Examples]) -> list[Examples]:
         posts, labels = zip(*chosen, strict=True)
         lessons.append(Examples.of_labels(" or ".join(pair), list(posts), labels))
     return lessons
+
+
+def split_anew(taught: Examples, splitter: Labeller) -> Examples:
+    """Teachers whose sets merge a close pair are right about its sum, and not about its parts."""
+    targets, opinions = taught.targets.copy(), splitter(taught.posts) + 1e-12
+    for pair in CLOSE_PAIRS.items():
+        columns = [emotion in pair for _, emotion in MOODS]
+        parts = opinions[:, columns] / opinions[:, columns].sum(1, keepdims=True)
+        targets[:, columns] = parts * targets[:, columns].sum(1, keepdims=True)
+    return replace(taught, targets=targets)
 
 
 def mourning_posts(posts: Sequence[Parsed], most: int = 3000) -> list[Parsed]:

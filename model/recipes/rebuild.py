@@ -1,7 +1,7 @@
 """Builds a shipped model from the public data, going on from whatever `out/work` already has."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from moodwire.model import files
-from moodwire.model.moods import Floats
 from moodwire.model.networks.lstm import LSTMNetwork
 from moodwire.model.networks.vocabulary import Vocabulary
 from moodwire.model.recipes import lessons, teachers
@@ -21,7 +20,6 @@ from moodwire.model.recipes.corpus import read_corpus
 from moodwire.model.recipes.settings import RECIPES
 from moodwire.model.recipes.teachers import Workshop
 from moodwire.model.scorer import choose_device
-from moodwire.model.text.parse import Parsed
 from moodwire.model.training import weak_labels
 from moodwire.model.training.calibrate import calibrate
 from moodwire.model.training.composition import composed
@@ -47,8 +45,6 @@ def rebuild(
     vocabulary, vectors = starting_vectors(shop)
     made = made_examples(shop, vocabulary, vectors, data)
     network = train_student(shop, vocabulary, vectors, made)
-    if recipe.retune_heads:
-        retune_heads(shop, network, made)
     calibrate_on_validation(shop, network)
     saved = files.save(network, out)
     write_card(saved, shop, made, device)
@@ -59,7 +55,7 @@ def starting_vectors(shop: Workshop) -> tuple[Vocabulary, Tensor]:
     """Half of each vector is fastText's, and half a pretrained transformer's input embedding."""
     path, recipe = shop.work / "vectors.safetensors", shop.recipe
     if not path.exists():
-        posts = shop.corpus.posts
+        posts = [post for group in shop.corpus.posts.values() for post in group]
         # Words of labelled posts count three times: they are the ones that can be learned.
         labelled = [post for source in shop.corpus.labelled for post in source.posts]
         vocabulary = Vocabulary.count(shop.lang, posts + 2 * labelled, _VOCABULARY_SIZE, least=4)
@@ -81,22 +77,16 @@ def made_examples(
     shop: Workshop, vocabulary: Vocabulary, vectors: Tensor, data: Path
 ) -> list[Examples]:
     """Everything model-labelled that the student learns from."""
-    recipe = shop.recipe
-    lstms = [
-        teachers.lstm_teacher(shop, n, vocabulary, vectors)
-        for n in range(len(recipe.lstm_teachers))
-    ]
-
-    def lstm_moods(posts: Sequence[Parsed]) -> Floats:
-        moods: Floats = np.mean([lstm.predict(lstm.encode(posts)) for lstm in lstms], axis=0)
-        return moods
-
-    posts, share = teachers.posts_to_teach(shop), recipe.transformer_share
-    moods = share * teachers.transformer_moods(shop, posts) + (1 - share) * lstm_moods(posts)
-    by_all = lessons.without_happy_mourning(
-        Examples.taught("labelled by all teachers", posts, moods)
-    )
-    taken = {post.words for post in posts}
+    recipe, lstms = shop.recipe, teachers.lstm_teachers(shop, vocabulary, vectors)
+    taught: list[Examples] = []
+    taken: set[str] = set()
+    for turn in recipe.rounds:
+        posts = teachers.posts_to_teach(shop, turn, taken, lstms)
+        moods, states = teachers.transformer_readings(shop, turn, posts)
+        moods = recipe.transformer_share * moods + (1 - recipe.transformer_share) * lstms(posts)
+        examples = Examples.taught(f"{turn.name} posts, by all teachers", posts, moods)
+        taught.append(replace(examples, states=states))
+        taken.update(post.words for post in posts)
     unlabelled = [post for group in shop.corpus.unlabelled.values() for post in group]
     rest = [p for p in unlabelled if p.words not in taken and len(p.words) <= _LONGEST_FOR_LSTMS]
     more = [
@@ -104,12 +94,16 @@ def made_examples(
         for row in np.random.default_rng(0).permutation(len(rest))[: recipe.more_taught_posts]
     ]
     more += lessons.mourning_posts(rest)
-    by_lstms = Examples.taught("labelled by the LSTM teachers", more, lstm_moods(more), weight=0.5)
+    taught.append(Examples.taught("further posts, by the LSTM teachers", more, lstms(more)))
+    if recipe.split_close_pairs:
+        pairs = lessons.close_pairs(shop.corpus.labelled)
+        splitter = teachers.splitter(shop, vocabulary, vectors, pairs)
+        taught = [lessons.split_anew(examples, splitter) for examples in taught]
+    taught = [lessons.without_happy_mourning(examples) for examples in taught]
     return [
-        by_all,
-        lessons.without_happy_mourning(by_lstms),
-        lessons.negations(shop.lang, [*posts, *more], lstm_moods),
-        lessons.emoji_alone(by_all, data / "lexicons" / "EmoTag1200-scores.csv"),
+        *taught,
+        lessons.negations(shop.lang, [post for each in taught for post in each.posts], lstms),
+        lessons.emoji_alone(taught[0], data / "lexicons" / "EmoTag1200-scores.csv"),
     ]
 
 
@@ -128,6 +122,8 @@ def train_student(
         log.info("training the student")
         schedule = replace(shop.recipe.schedule, sense_weight=0.1)
         sources = [*shop.corpus.labelled, *made]
+        for turn, examples in zip(shop.recipe.rounds, made, strict=False):
+            sources += [examples] * (turn.readings - 1)
         fit(network, sources, schedule, shop.work / "student.checkpoint", shop.on_step)
         finish(shop, network, made)
     return network
@@ -140,24 +136,10 @@ def finish(shop: Workshop, network: LSTMNetwork, made: list[Examples]) -> None:
         _balanced(examples) if source.balanced else examples
         for source, examples in zip(shop.recipe.labelled, shop.corpus.labelled, strict=True)
     ]
-    sources += [examples.split(_MADE_POSTS_TO_FINISH)[0] for examples in made]
+    sources += [replace(each.split(_MADE_POSTS_TO_FINISH)[0], states=None) for each in made]
     clean = [source for source in sources if source.weight == 1]
     with _keeping(network, shop.recipe.finishing_share):
         fit(network, clean, Schedule(1, 1.5e-3, 64, sense_weight=0.1), on_step=shop.on_step)
-
-
-def retune_heads(shop: Workshop, network: LSTMNetwork, made: list[Examples]) -> None:
-    """Teaches the heads alone to split the close pairs, which the cleanest sets merge."""
-    log.info("retuning the heads")
-    _, by_lstms, negations, _ = made
-    sources = [source for source in shop.corpus.labelled if source.weight == 1]
-    sources += [lessons.only_mourning(by_lstms), negations]
-    sources += lessons.close_pairs(shop.corpus.labelled)
-    network.requires_grad_(False)
-    for head in (network.polarity_head, network.emotion_head):
-        head.requires_grad_(True)
-    with _keeping(network, 0.5):
-        fit(network, sources, Schedule(2, 3e-3, 256), on_step=shop.on_step)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from moodwire.model import files
+from moodwire.model.labels import MOODS
 from moodwire.model.moods import Floats
 from moodwire.model.networks import network_class
 from moodwire.model.networks.base import Network
@@ -19,12 +20,16 @@ from moodwire.model.networks.lstm import LSTMNetwork
 from moodwire.model.networks.recurrence import Shape
 from moodwire.model.networks.vocabulary import EMOJI_MARKS, SPECIAL, Vocabulary
 from moodwire.model.recipes.corpus import Corpus
-from moodwire.model.recipes.settings import Recipe
+from moodwire.model.recipes.settings import Recipe, Round
 from moodwire.model.text.parse import Parsed
 from moodwire.model.training.composition import composed
+from moodwire.model.training.examples import Examples
 from moodwire.model.training.fit import Schedule, fit
+from moodwire.model.training.states import condensed
 
 log = logging.getLogger(__name__)
+
+Labeller = Callable[[Sequence[Parsed]], Floats]
 
 _POSTS_PER_FILE = 2000
 
@@ -56,25 +61,24 @@ class Workshop:
 
 
 def transformer_teacher(shop: Workshop) -> Network:
+    teacher = shop.recipe.transformer
+
     def train(checkpoint: Path) -> Network:
         from moodwire.model.networks.transformer import Transformer
 
-        recipe = shop.recipe
         sources = [
-            replace(examples.split(source.for_transformer)[0], own_prior=False)
-            for source, examples in zip(recipe.labelled, shop.corpus.labelled, strict=True)
-            if source.for_transformer
+            replace(examples.split(teacher.trained_on[source.name])[0], own_prior=False)
+            for source, examples in zip(shop.recipe.labelled, shop.corpus.labelled, strict=True)
+            if source.name in teacher.trained_on
         ]
-        network = Transformer.pretrained(
-            shop.lang, recipe.transformer_base, recipe.transformer_frozen_share
-        )
-        fit(network.to(shop.device), sources, recipe.transformer_schedule, checkpoint, shop.on_step)
+        network = Transformer.pretrained(shop.lang, teacher.base, teacher.frozen_share)
+        fit(network.to(shop.device), sources, teacher.schedule, checkpoint, shop.on_step)
         return network
 
     return shop.kept("transformer", train)
 
 
-def lstm_teacher(shop: Workshop, number: int, vocabulary: Vocabulary, vectors: Tensor) -> Network:
+def _lstm_teacher(shop: Workshop, number: int, vocabulary: Vocabulary, vectors: Tensor) -> Network:
     """Trained on every labelled set, and then on the cleanest alone."""
     shape, by_character = shop.recipe.lstm_teachers[number]
 
@@ -99,47 +103,87 @@ def lstm_teacher(shop: Workshop, number: int, vocabulary: Vocabulary, vectors: T
     return shop.kept(f"lstm-{number}", train)
 
 
-def posts_to_teach(shop: Workshop) -> list[Parsed]:
-    """Short posts from every source, shuffled: a transformer's time goes by length."""
-    path = shop.work / "posts.json"
+def lstm_teachers(shop: Workshop, vocabulary: Vocabulary, vectors: Tensor) -> Labeller:
+    numbers = range(len(shop.recipe.lstm_teachers))
+    lstms = [_lstm_teacher(shop, number, vocabulary, vectors) for number in numbers]
+    return lambda posts: np.mean([lstm.predict(lstm.encode(posts)) for lstm in lstms], axis=0)
+
+
+def splitter(
+    shop: Workshop, vocabulary: Vocabulary, vectors: Tensor, pairs: Sequence[Examples]
+) -> Labeller:
+    """Knows only which of two close emotions a post has."""
+
+    def train(checkpoint: Path) -> Network:
+        network = shop.new_lstm(vocabulary, vectors, shop.recipe.lstm_teachers[0][0])
+        with composed(network):
+            fit(network, pairs, Schedule(2, 4e-3), checkpoint, shop.on_step)
+        return network
+
+    network = shop.kept("splitter", train)
+    return lambda posts: network.predict(network.encode(posts))
+
+
+def posts_to_teach(shop: Workshop, turn: Round, taken: set[str], lstms: Labeller) -> list[Parsed]:
+    """Short posts whose words are not among those `taken`, shuffled."""
+    path = shop.work / turn.name / "posts.json"
     if not path.exists():
-        recipe, random = shop.recipe, np.random.default_rng(0)
-        posts = []
-        for group in (*(s.posts for s in shop.corpus.labelled), *shop.corpus.unlabelled.values()):
-            short = [post for post in group if 0 < len(post.words) <= recipe.taught_characters]
-            posts += [
-                short[row]
-                for row in random.permutation(len(short))[: recipe.taught_from_one_source]
+        random, main_task, posts = np.random.default_rng(0), shop.corpus.labelled[0].tasks[0], []
+        for name, count in turn.posts.items():
+            free = [
+                post
+                for post in shop.corpus.posts[name]
+                if 0 < len(post.words) <= turn.most_characters and post.words not in taken
             ]
-        # A third lose their emoji, or the network would meet few tweets without any.
-        chosen = [
-            (posts[row].words, posts[row].emojis if row % 3 else [])
-            for row in random.permutation(len(posts))
-        ]
-        path.write_bytes(orjson.dumps(chosen))
-    return [Parsed(*post) for post in orjson.loads(path.read_bytes())][: shop.recipe.taught_posts]
+            drawn = [free[row] for row in random.permutation(len(free))[: count * turn.hardest_of]]
+            # A third lose their emoji, or the network would meet few tweets without any.
+            drawn[::3] = [Parsed(post.words, []) for post in drawn[::3]]
+            certainty = main_task.class_probabilities(lstms(drawn)).max(1)
+            posts += [drawn[row][:2] for row in np.argsort(certainty)[:count]]
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(orjson.dumps([posts[row] for row in random.permutation(len(posts))]))
+    return [Parsed(*post) for post in orjson.loads(path.read_bytes())]
 
 
-def transformer_moods(shop: Workshop, posts: Sequence[Parsed]) -> Floats:
-    """Hours of work on a CPU, so it is saved as it goes."""
-    starts = range(0, len(posts), _POSTS_PER_FILE)
-    paths = [shop.work / f"moods-{start}.npy" for start in starts]
+def transformer_readings(
+    shop: Workshop, turn: Round, posts: Sequence[Parsed]
+) -> tuple[Floats, Floats | None]:
+    """Each post's moods, and its state if the round says so. Saved as it goes: it takes hours."""
+    starts, folder = range(0, len(posts), _POSTS_PER_FILE), shop.work / turn.name
+    paths = [folder / f"{start}.npy" for start in starts]
     if not all(path.exists() for path in paths):
-        teacher = _quantized(transformer_teacher(shop))
+        network = _quantized(transformer_teacher(shop))
+        log.info("labelling %d posts", len(posts))
         for start, path in zip(starts, paths, strict=True):
             if not path.exists():
-                moods = teacher.predict(teacher.encode(posts[start : start + _POSTS_PER_FILE]))
-                np.save(shop.work / "partial.npy", moods)
-                (shop.work / "partial.npy").replace(path)
+                read = _moods_and_states(network, posts[start : start + _POSTS_PER_FILE])
+                np.save(folder / "partial.npy", read if turn.with_states else read[:, : len(MOODS)])
+                (folder / "partial.npy").replace(path)
             shop.on_step(start, len(posts))
-    return np.concatenate([np.load(path) for path in paths])
+    moods, states = np.hsplit(np.concatenate([np.load(path) for path in paths]), [len(MOODS)])
+    return moods, condensed(states) if turn.with_states else None
+
+
+@torch.inference_mode()
+def _moods_and_states(network: Network, posts: Sequence[Parsed]) -> Floats:
+    encoded = network.encode(posts)
+    by_length = np.argsort(encoded.lengths)
+    batches = np.array_split(by_length, len(posts) // network.batch_size + 1)
+    states = torch.cat([network.features(encoded.take(rows)) for rows in batches])
+    read: Floats = torch.cat([network.logits(states).softmax(1), states], dim=1).cpu().numpy()
+    return read[np.argsort(by_length)]
 
 
 def _quantized(network: Network) -> Network:
-    """Twice as fast on a CPU. Not for scoring: a post's result then depends on its batch."""
+    """Faster on a CPU. Not for scoring: a post's result then depends on its batch."""
     if network.shift.device.type == "cpu":
+        quantization = torch.ao.quantization
+        # The input of each layer's last, wide step has outliers, which in RoBERTa drown the rest.
+        settings = {
+            name: quantization.per_channel_dynamic_qconfig
+            for name, part in network.body.named_modules()
+            if isinstance(part, torch.nn.Linear) and part.in_features <= part.out_features
+        }
         with warnings.catch_warnings(action="ignore"):
-            quantization = torch.ao.quantization
-            settings = {torch.nn.Linear: quantization.per_channel_dynamic_qconfig}
             quantization.quantize_dynamic(network.body, settings, inplace=True)
     return network

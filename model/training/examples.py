@@ -46,6 +46,8 @@ class Examples:
     weight: float = 1.0
     # Whether the source's label shares are its own affair, which the network should not learn.
     own_prior: bool = False
+    # A row a post: what a teacher made of it, before choosing labels.
+    states: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.posts)
@@ -56,6 +58,7 @@ class Examples:
             posts=[self.posts[row] for row in rows],
             targets=self.targets[rows],
             tasks=tuple(Task(task.classes, task.gold[rows]) for task in self.tasks),
+            states=None if self.states is None else self.states[rows],
         )
 
     def gold_labels(self, kind: str) -> list[str]:

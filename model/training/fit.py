@@ -18,6 +18,7 @@ from moodwire.model.networks.base import Network
 from moodwire.model.networks.bisense import WordGuidedAttentionLSTM
 from moodwire.model.networks.encoded import Encoded
 from moodwire.model.training.examples import Examples
+from moodwire.model.training.states import StateMatching
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Objective(nn.Module):
 
     def __init__(self, sources: Sequence[Examples]) -> None:
         super().__init__()
+        self.matching: StateMatching | None = None
         self.priors = nn.Parameter(torch.zeros(len(sources), len(MOODS)))
         constants = {
             "targets": np.concatenate([source.targets for source in sources]),
@@ -78,7 +80,10 @@ def fit(
 ) -> None:
     """Trains in place, going on from `checkpoint` if an interrupted run left one."""
     posts = Encoded.stack([network.encode(source.posts) for source in sources])
-    objective = Objective(sources).to(network.shift.device)
+    objective = Objective(sources)
+    if any(source.states is not None for source in sources):
+        objective.matching = StateMatching(sources, network.polarity_head.in_features)
+    objective.to(network.shift.device)
     batches = _plan_batches(posts.words.lengths, schedule)
     optimizers = _optimizers(network, objective, schedule)
     parts: list[_Part] = [network, objective, *optimizers]
@@ -92,7 +97,10 @@ def fit(
         # Seeded by step, so that a resumed run ends with the same weights.
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         batch = posts.take(batches[step])
-        loss = objective(network(batch), batches[step])
+        features = network.features(batch)
+        loss = objective(network.logits(features), batches[step])
+        if objective.matching:
+            loss += objective.matching(features, batches[step])
         if schedule.sense_weight and isinstance(network, WordGuidedAttentionLSTM):
             loss += schedule.sense_weight * _sense_loss(
                 network, batch, objective.targets[batches[step]]
@@ -144,6 +152,7 @@ def _optimizers(
     heads = [*network.polarity_head.parameters(), *network.emotion_head.parameters()]
     special = {id(parameter) for parameter in sparse + heads}
     body = [p for p in network.parameters() if p.requires_grad and id(p) not in special]
+    body += objective.matching.parameters() if objective.matching else []
     groups = [
         {"params": body, "peak": schedule.learning_rate},
         # New heads on a pretrained body would barely move at the body's rate.

@@ -8,8 +8,7 @@ import pytest
 import torch
 from click.testing import CliRunner
 from support.storing import make_posts, put
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+from support.tiny_bert import tiny_bert
 
 from moodwire.cli.main import main
 from moodwire.model import Scorer, files
@@ -90,22 +89,7 @@ def test_fine_tuning_on_polarity_keeps_the_emotions_and_trains_each_language(tmp
 
 
 def test_bert_trains_teaches_and_serves(tmp_path):
-    words = ["[UNK]", "[CLS]", *CUES, *FILLER]
-    tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "[UNK]"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A", None, [("[CLS]", 1)])
-    base, teacher = tmp_path / "base", tmp_path / "teacher"
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(base)
-    torch.manual_seed(0)
-    BertModel(
-        BertConfig(
-            vocab_size=len(words),
-            hidden_size=32,
-            num_hidden_layers=1,
-            num_attention_heads=2,
-            intermediate_size=64,
-        )
-    ).save_pretrained(base)
+    base, teacher = tiny_bert(tmp_path / "base", [*CUES, *FILLER]), tmp_path / "teacher"
     labels = write_csv(tmp_path / "labels.csv", made_up_rows(300))
     moodwire(
         "train",
