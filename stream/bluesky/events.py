@@ -23,7 +23,7 @@ class EventReader:
         self._last_sync: tuple[str, int] | None = None
 
     def read(self, message: Any) -> Event:
-        event, fields = read_event(message), message.get("payload", message)
+        event, fields = _event_of(message), message.get("payload", message)
         origin = fields.get("did"), event.time_us
         if "sync" in fields:
             self._last_sync = origin
@@ -37,7 +37,7 @@ class EventReader:
         return event
 
 
-def read_event(message: Any) -> Event:
+def _event_of(message: Any) -> Event:
     try:
         return _read(message.get("payload", message))
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:

@@ -17,7 +17,7 @@ from moodwire.stream.readers.files import File
 from moodwire.stream.readers.formats import Unreadable, format_of
 from moodwire.stream.readers.limits import MAX_WRAPPER_DEPTH, too_deep
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.shapes import Shape, shapes_of, unfold
+from moodwire.stream.readers.shapes import Shape, new_shapes, unfold
 from moodwire.stream.readers.unpacking import naming_damage, open_sources
 from moodwire.stream.readers.values import as_text
 
@@ -58,6 +58,7 @@ class Records:
         self.name = content.source.name
         with naming_damage(self.name):
             self.format = format_of(content)
+        self._shapes = new_shapes() if self.format.NESTED else []
         self._layout = lru_cache(maxsize=1024)(self._find_layout)
         self.found = self._read()
 
@@ -120,7 +121,7 @@ class Records:
 
     def _find_layout(self, keys: tuple[str, ...]) -> tuple[Fields, list[Shape]]:
         fields = Fields(keys, self.content.options, nested=self.format.NESTED)
-        return fields, shapes_of(fields) if self.format.NESTED else []
+        return fields, [shape for shape in self._shapes if shape.fits(fields)]
 
     def _unfolded(self, line: int, value: object, depth: int) -> Iterator[Found | Reject]:
         if isinstance(value, str) and self.content.plain:

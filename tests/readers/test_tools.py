@@ -165,6 +165,19 @@ def test_saved_jetstream_gives_posts_at_the_servers_time(read):
     assert (posts[0].lang, posts.deleted, posts.rejects) == ("", [uri], [])
 
 
+def test_saved_jetstream_leaves_out_the_old_posts_that_follow_a_sync(read):
+    def event(seq, second, **fields):
+        time = f"2026-01-01T00:00:0{second}Z"
+        return {"$type": "message", "payload": {"did": "a", "seq": seq, "time": time, **fields}}
+
+    def post(seq, second, text):
+        commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": f"k{seq}"}
+        return event(seq, second, **commit, record={"text": text})
+
+    events = [post(1, 1, "first"), event(2, 2, sync={}), post(3, 2, "old"), post(4, 3, "new")]
+    assert read(events).texts == ["first", "new"]
+
+
 def test_our_own_form_is_taken_exactly_as_written(read):
     record = {"id": "a", "created_at": "2020-01-20T10:00:00", "text": " <p>x</p> &amp; //@a "}
     extra = {"dataset": "d", "timezone": "Asia/Tokyo", "meta": {"age": 30}, "lang": "en"}

@@ -18,9 +18,10 @@ class Shape(Protocol):
         """The records to read in its place, or None to read it as it is."""
 
 
-def shapes_of(fields: Fields) -> list[Shape]:
-    shapes = (cast(Shape, import_module(f"{__name__}.{name}")) for name in SHAPES)
-    return [shape for shape in shapes if shape.fits(fields)]
+def new_shapes() -> list[Shape]:
+    """For one source. A module that must remember earlier records has a class `Remembering`."""
+    modules = (import_module(f"{__name__}.{name}") for name in SHAPES)
+    return [cast(Shape, m.Remembering() if hasattr(m, "Remembering") else m) for m in modules]
 
 
 def unfold(record: Record, fields: Fields, shapes: list[Shape]) -> list[Any] | None:

@@ -1,23 +1,26 @@
 """Bluesky's Jetstream, saved as it came."""
 
-from moodwire.stream.bluesky.events import read_event
+from moodwire.stream.bluesky.events import EventReader
 from moodwire.stream.post import Deletion
 from moodwire.stream.readers.fields import Fields, Record
 
 _MARKS = ({"did", "time_us"}, {"$type", "payload"}, {"did", "seq"})
 
 
-def fits(fields: Fields) -> bool:
-    return any(fields.keys >= marks for marks in _MARKS)
+class Remembering:
+    def __init__(self) -> None:
+        self._events = EventReader()
 
+    def fits(self, fields: Fields) -> bool:
+        return any(fields.keys >= marks for marks in _MARKS)
 
-def unfold(record: Record, fields: Fields) -> list[Record] | None:
-    if "text" in record:  # Already flattened.
-        return None
-    event = read_event(record)
-    if isinstance(item := event.item, Deletion):
-        return [{"id": item.id, "deleted": True}]
-    if item is None:
-        return []
-    post = {"id": item.id, "created_at": item.created_at, "text": item.text, "did": item.author}
-    return [{**post, "langs": event.langs}]
+    def unfold(self, record: Record, fields: Fields) -> list[Record] | None:
+        if "text" in record:  # Already flattened.
+            return None
+        event = self._events.read(record)
+        if isinstance(item := event.item, Deletion):
+            return [{"id": item.id, "deleted": True}] if item.id else []
+        if item is None:
+            return []
+        post = {"id": item.id, "created_at": item.created_at, "text": item.text, "did": item.author}
+        return [{**post, "langs": event.langs}]
