@@ -112,7 +112,7 @@ def _run(
         sums[:], cells[:], peaks[:] = 0, 0, -STATE_UNITS
         for step in range(lengths[first : first + group].max()):
             if step:
-                multiply(states, recurrent, sums)
+                multiply(states, recurrent, sums)  # type: ignore[call-arg]
             for lane in range(group):
                 post = first + lane
                 if step < lengths[post]:

@@ -178,12 +178,12 @@ def _quantized(network: Network) -> Network:
     """Faster on a CPU. Not for scoring: a post's result then depends on its batch."""
     if network.shift.device.type == "cpu":
         quantization = torch.ao.quantization
-        # The input of each layer's last, wide step has outliers, which in RoBERTa drown the rest.
+        # Not the steps that narrow: their inputs have outliers, which in RoBERTa drown the rest.
         settings = {
             name: quantization.per_channel_dynamic_qconfig
-            for name, part in network.body.named_modules()
+            for name, part in network.named_modules()
             if isinstance(part, torch.nn.Linear) and part.in_features <= part.out_features
         }
         with warnings.catch_warnings(action="ignore"):
-            quantization.quantize_dynamic(network.body, settings, inplace=True)
+            quantization.quantize_dynamic(network, settings, inplace=True)
     return network
