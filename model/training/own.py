@@ -75,7 +75,7 @@ def train_own(
             f"in Chinese and {counts['en']} in English; --lang turns language detection off"
         )
     if left_out := total - sum(counts[lang] for lang in languages):
-        log.info("leaving out %d posts in other languages; --lang would keep them", left_out)
+        log.info("posts left out as other languages: %d; --lang would keep them", left_out)
     # Beside an earlier zh/ or en/, a model at the top of the folder would never be loaded.
     nested = len(languages) > 1 or any((out / lang).is_dir() for lang in SCORED_LANGUAGES)
     return [
