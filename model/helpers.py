@@ -39,7 +39,9 @@ class Job(NamedTuple):
 class _Helper:
     """With a pool of its own, so that its death cannot block another's answer."""
 
-    def __init__(self, model: Path | None, device: str) -> None:
+    def __init__(self, model: Path | None, device: str, *, early: bool = False) -> None:
+        # One that starts as this process loads is up about as soon, so its jobs can wait for it.
+        self._early = early
         self._pool = ProcessPoolExecutor(1, get_context("spawn"), _set_up, (model, device))
         self._up = self._pool.submit(_nothing)
         # Or the pool would wait for ever for the rest of an answer that a death cut short.
@@ -48,7 +50,7 @@ class _Helper:
 
     def offer(self, job: Job) -> Future[ScoreColumns] | None:
         self._jobs = [future for future in self._jobs if not future.done()]
-        if not self._up.done() or len(self._jobs) >= _QUEUED_PER_HELPER:
+        if not (self._early or self._up.done()) or len(self._jobs) >= _QUEUED_PER_HELPER:
             return None
         try:
             self._jobs.append(self._pool.submit(_score, job))
@@ -73,7 +75,7 @@ class Helpers:
         self._started: list[_Helper] = []
         self._offered = 0
         if (input_bytes or 0) >= LARGE_BYTES:
-            self._start()
+            self._start(early=True)
 
     @property
     def capacity(self) -> int:
@@ -93,9 +95,9 @@ class Helpers:
         while self._started:
             self._started.pop().close()
 
-    def _start(self) -> None:
+    def _start(self, *, early: bool = False) -> None:
         while len(self._started) < self._count:
-            self._started.append(_Helper(*self._settings))
+            self._started.append(_Helper(*self._settings, early=early))
 
 
 def _set_up(model: Path | None, device: str) -> None:
