@@ -2,10 +2,12 @@
 
 import csv
 import shutil
+import subprocess
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from benchmarks.harness import Bench, Row, cores, moodwire
+from benchmarks.harness import MOODWIRE, Bench, Row, cores, moodwire, timed
 from benchmarks.scoring import plain_rates
 from moodwire.model import Scorer
 
@@ -24,12 +26,15 @@ def run(bench: Bench) -> Iterator[Row]:
         plain = plain_rates(bench, kind)
         for size in (1, *bench.sizes):
             bench.dump(kind, size)
+        score(kind, 1)  # Compiles the recurrence if this is its first use.
+        with cores(1):
+            waits = [_until_first_score(bench.dump(kind, 1)) for _ in range(bench.repeats)]
+        yield Row(f"`score`, {kind}, until its first line", "s", waits)
         for command in (score, replay):
-            command(kind, 1)  # Compiles the recurrence if this is its first use.
             with cores(1):
                 start_up = bench.seconds(partial(command, kind, 1))
             name = f"`{command.__name__}`, {kind}"
-            yield Row(f"{name}, first post", "s", start_up)
+            yield Row(f"{name}, one post", "s", start_up)
             for size, count in ((bench.sizes[0], 1), (bench.sizes[1], 1), (bench.sizes[1], 2)):
                 with cores(count):
                     seconds = bench.seconds(partial(command, kind, size))
@@ -63,3 +68,8 @@ def run(bench: Bench) -> Iterator[Row]:
         "`train`, 2,000 posts": ["train", labels, "--out", bench.scratch / "model"],
     }.items():
         yield Row(name, "s", bench.seconds(partial(moodwire, *arguments)))
+
+
+def _until_first_score(dump: Path) -> float:
+    with subprocess.Popen([*MOODWIRE, "score", dump], stdout=subprocess.PIPE) as process:
+        return timed(process.stdout.readline)
