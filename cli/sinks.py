@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import click
 
-from moodwire.model.helpers import Helpers
-from moodwire.model.tuning import command_scorer
 from moodwire.store import Store
 from moodwire.store.datasets import dataset_zone
 from moodwire.store.errors import StoreError
@@ -55,6 +53,9 @@ def destination(
                 f"dataset {dataset!r} counts its days in {fixed}, fixed at its first write, not in "
                 f"{zone}; leave out --timezone, or choose another --dataset"
             )
+        from moodwire.model.helpers import Helpers
+        from moodwire.model.tuning import command_scorer
+
         with closing(Helpers(model, device, input_bytes)) as helpers:
             scorer = command_scorer(model, device)
 

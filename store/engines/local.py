@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # `readonly` alone would still allow file(), url() and INTO OUTFILE.
 _READ_ONLY = "readonly=1&restrict_local_filesystem_access=1"
-# Compiling one of our statements takes longer than running it ten times.
+# Compiling one of our statements takes several times as long as running it on a small slot.
 _UNCOMPILED = "compile_expressions=0&compile_aggregate_expressions=0&compile_sort_description=0"
 _FORMAT = "JSONCompactEachRowWithNamesAndTypes"
 _PASSING_TROUBLE = re.compile("NOT_ENOUGH_SPACE|No space left|TOO_MANY_PARTS|MEMORY_LIMIT_EXCEEDED")
