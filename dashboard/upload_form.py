@@ -129,7 +129,7 @@ def _draw_settings(previews: list[Preview]) -> None:
     # A wrong setting hides the columns, and it could not then be put right.
     paths = state.setdefault(_key("paths"), {})
     paths |= dict.fromkeys(path for seen in previews for path in seen.paths)
-    used = next((seen.columns.used for seen in previews if seen.columns), {})
+    used = next((seen.used for seen in previews if seen.used), {})
     orders = {"dmy": t("Day first"), "mdy": t("Month first"), "ymd": t("Year first")}
     patterns = {ORDERS[order]: label for order, label in orders.items()}
 

@@ -179,7 +179,7 @@ def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def _columns_of(posts: Sequence[Post]) -> pa.Table:
-    times = [_time_of(post.created_at) for post in posts]
+    times = [time_of(post.created_at) for post in posts]
     return post_table(
         id=[post.id for post in posts],
         created_at=[microseconds for microseconds, _ in times],
@@ -198,7 +198,8 @@ def _columns_of(posts: Sequence[Post]) -> pa.Table:
     )
 
 
-def _time_of(moment: datetime | date) -> tuple[int, int]:
+def time_of(moment: datetime | date) -> tuple[int, int]:
+    """The values of `created_at` and `time_kind`."""
     if not isinstance(moment, datetime):
         return (moment - _EPOCH.date()) // _MICROSECOND, TimeKind.DATE
     if moment.tzinfo is None:

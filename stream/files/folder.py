@@ -21,7 +21,6 @@ from moodwire.stream.readers.files import InputFile, is_hidden, printable
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.posts import PostReader, Remarks
 from moodwire.stream.readers.reader import open_readers
-from moodwire.stream.readers.unpacking import refuse_bombs
 
 POLL_SECONDS = 1.0
 # A file that cannot be read row by row must have been left alone for this long.
@@ -209,9 +208,8 @@ class Folder:
         self._note(key, replace(state, stamp=(stat.st_size, stat.st_mtime_ns)))
 
     def _read_whole(self, key: str, file: InputFile) -> Iterator[Batch]:
-        refuse_bombs([file])
         skipped: list[str] = []
-        for reader in open_readers(file, self._options, skipped, timed=True):
+        for reader in open_readers(file, self._options, skipped):
             for kind, columns in reader.chosen.items():
                 reader.chosen[kind] = self._progress.columns.setdefault(kind, columns)
             for batch in PostReader(reader, self._remarks):

@@ -13,16 +13,14 @@ from moodwire.store.batch import Batch
 from moodwire.stream.errors import StreamError
 from moodwire.stream.readers.columns import Columns
 from moodwire.stream.readers.decoding import CHUNK_BYTES, Content, is_text
-from moodwire.stream.readers.files import InputFile
+from moodwire.stream.readers.files import NotPostsError, Unpacked
 from moodwire.stream.readers.formats import delimited, format_of
-from moodwire.stream.readers.formats.lines import JsonParser, is_object
-from moodwire.stream.readers.limits import MAX_RECORD_BYTES, NotPostsError
+from moodwire.stream.readers.formats.json import LineParser, is_object
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.posts import PostReader, Remarks
 from moodwire.stream.readers.reader import Reader
 from moodwire.stream.readers.records import PostFinder
-from moodwire.stream.readers.rows import Chunk
-from moodwire.stream.readers.unpacking import Unpacked
+from moodwire.stream.readers.rows import MAX_RECORD_BYTES, Chunk
 
 # Equal rows without ids are numbered, so a restart reads the latest rows again, to number on.
 # It goes back about as far as a replay remembers.
@@ -70,8 +68,8 @@ class GrowingFile:
         self.position = position
         self._descriptor, self._name, self._options = descriptor, name, options
         self._chosen, self._remarks = chosen, remarks
-        self._parser: delimited.Parser | JsonParser | None = None
-        self._posts: tuple[Reader, PostReader] | None = None
+        self._parser: delimited.Parser | LineParser | None = None
+        self._posts: PostReader | None = None
 
     def can_grow(self, finished: bool) -> bool:
         """Whether it has a row to a line, or has too little to tell. It is to be asked first."""
@@ -93,7 +91,7 @@ class GrowingFile:
                 and not content.head.startswith((b"[", b"window."))
             )
         try:
-            found = format_of(content).name
+            found = format_of(content)
         except NotPostsError:
             return not content.head.strip()
         self.position = replace(self.position, format=found, encoding=encoding)
@@ -122,7 +120,7 @@ class GrowingFile:
         if at.offset:
             self._read(at, 0)
         if at.format == _JSON_LINES:
-            self._parser = JsonParser(PostFinder(self._name, self._options))
+            self._parser = LineParser(PostFinder(self._options))
         elif at.format != _CSV or not self._read_header(finished):
             return False
         if at.offset:
@@ -136,22 +134,22 @@ class GrowingFile:
         return True
 
     def _read_header(self, finished: bool) -> bool:
-        at, name, options = self.position, self._name, self._options
+        at, options = self.position, self._options
         data = os.pread(self._descriptor, at.top if at.offset else CHUNK_BYTES, 0)
         ends = _line_ends(data, at.encoding)
         top, encoding = self._decoded(data[: ends[-1]] if ends else b"", at.encoding)
         if not top.strip():
             return False
-        parser = delimited.parser_for(top, name, options, last=True)
+        parser = delimited.parser_for(top, options, last=True)
         assert parser
         header_lines, header = parser.line - 1, at.header
-        if header and not parser.header.rank[0]:
+        if header and not parser.header.roles:
             # A crawler that goes on in an emptied file does not write its header again.
             parser, header_lines = (
-                delimited.parser_for(header.encode(), name, options, last=True),
+                delimited.parser_for(header.encode(), options, last=True),
                 0,
             )
-        elif finished or at.offset or delimited.parser_for(top, name, options, last=False):
+        elif finished or at.offset or delimited.parser_for(top, options, last=False):
             header = b"".join(top.splitlines(keepends=True)[:header_lines]).decode(errors="replace")
         else:
             return False
@@ -204,31 +202,30 @@ class GrowingFile:
         parser, ends = self._parser, [0, *_line_ends(data, at.encoding)]
         assert parser
         # A JSON object shows by itself that it is whole.
-        closed = isinstance(parser, JsonParser) and is_object(data[ends[-1] :].strip())
+        closed = isinstance(parser, LineParser) and is_object(data[ends[-1] :].strip())
         taken = len(data) if last or closed else ends[-1]
         if not taken:
             return Chunk(), 0, 0, at.encoding
         block, encoding = self._decoded(data[:taken], at.encoding)
         block += b"\n" * (taken > ends[-1])
-        if isinstance(parser, JsonParser):
+        if isinstance(parser, LineParser):
             parser.line = at.line
             return parser.feed(block), taken, len(ends) - 1, encoding
-        parser.restart(at.line)
+        parser.line, parser.open = at.line, b""
         chunk, lines = parser.feed(block, last=last), min(parser.line - at.line, len(ends) - 1)
         return chunk, taken if last else ends[lines], lines, encoding
 
     def _batch(self, chunk: Chunk) -> Batch:
-        chunk.groups.sort(key=len, reverse=True)
         kinds = {rows.kind for rows in chunk.groups}
         # A choice stands once it is made: under other columns the same row would be another post.
         known = {kind: self._chosen[kind] for kind in kinds & self._chosen.keys()}
         if not self._posts:
-            reader = Reader(self._name, iter([chunk]), self._options, timed=True, chosen=known)
+            reader = Reader(self._name, iter([chunk]), self._options, known)
             reader.require_named_text()
-            self._posts = reader, PostReader(reader, self._remarks)
-        reader, posts = self._posts
+            self._posts = PostReader(reader, self._remarks)
+        reader = self._posts.reader
         reader.chosen.update(known)
-        batch = posts.batch(chunk)
+        batch = self._posts.batch(chunk)
         self._chosen.update(reader.chosen)
         return batch
 
@@ -241,8 +238,8 @@ class GrowingFile:
 
     def _content(self, data: bytes, encoding: str | None) -> Content:
         stream: io.BufferedReader = io.BufferedReader(io.BytesIO(data))
-        source = Unpacked(self._name, stream, InputFile(self._name), found=True, can_seek=True)
-        return Content(source, replace(self._options, encoding=encoding), bare_text=False)
+        source = Unpacked(self._name, stream, found=True)
+        return Content(source, replace(self._options, encoding=encoding))
 
 
 def _line_ends(data: bytes, encoding: str | None) -> list[int]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,7 @@ import orjson
 from moodwire.stream.errors import StreamError
 from moodwire.stream.files.growing import Position
 from moodwire.stream.live.cursor import save_json
-from moodwire.stream.readers import names
 from moodwire.stream.readers.columns import Columns
-
-_PLATFORMS = {each.name: each for each in vars(names).values() if isinstance(each, names.Platform)}
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Progress:
         """Takes up where the last run stopped, if there was one."""
         try:
             saved = orjson.loads(self._path.read_bytes())
-            self.columns = {kind: _columns(fields) for kind, fields in saved["columns"].items()}
+            self.columns = {kind: Columns(**fields) for kind, fields in saved["columns"].items()}
             self._safe = {key: _state(fields) for key, fields in saved["files"].items()}
         except FileNotFoundError:
             return
@@ -67,12 +64,8 @@ class Progress:
 
     def save(self) -> None:
         """Writes the columns, and the states that are safe."""
-        columns = {
-            kind: asdict(each) | {"platform": each.platform.name}
-            for kind, each in dict(self.columns).items()
-        }
         with self._lock:
-            save_json(self._path, {"columns": columns, "files": self._safe})
+            save_json(self._path, {"columns": dict(self.columns), "files": self._safe})
 
     def delivered(self, items: int = 0) -> None:
         """So many items are safe, or as many as were before. Saves the changes that they cover."""
@@ -92,10 +85,3 @@ def _state(fields: dict[str, Any]) -> FileState:
     position = fields["position"] | {"marks": tuple(map(tuple, fields["position"]["marks"]))}
     stamp = fields["stamp"] and tuple(fields["stamp"])
     return FileState(fields["name"], Position(**position), stamp, fields["finished"])
-
-
-def _columns(fields: dict[str, Any]) -> Columns:
-    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-    fields["extras"] = {name: tuple(value) for name, value in fields["extras"].items()}
-    fields["platform"] = _PLATFORMS[fields["platform"]]
-    return Columns(**fields)

@@ -1,6 +1,6 @@
 """Dumps as crawlers, APIs and spreadsheets write them, read as a stream of batches.
 
-    files -> unpacking -> decoding -> formats -> rows -> reader -> posts or texts
+    files -> decoding -> formats -> rows -> reader -> posts or texts
 
 `records` finds the posts in nested JSON. `columns` chooses where each part of a post is, with
 hints from `names`. `cleaning`, `times` and `spellings` read the values.

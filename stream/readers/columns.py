@@ -1,42 +1,23 @@
-"""Chooses the text, time, id and author columns from what a sample of their values looks like.
+"""Chooses where each part of a post is: in the column that `sample` scores best for it."""
 
-A column must hold the right sort of value, whatever it is called. Among those that do, a
-conventional name counts for most, then a telling word in the name, and then the values alone.
-"""
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
-from itertools import compress
-
-from moodwire.store.identity import is_real
-from moodwire.store.zones import zone_named
 from moodwire.stream.errors import BadPostError, StreamError
-from moodwire.stream.readers import names, spellings
-from moodwire.stream.readers.names import ACCOUNT, COMMENT, FOREIGN, plain, says, words
+from moodwire.stream.readers import names, sample
+from moodwire.stream.readers.names import FOREIGN, among, plain, says
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.rows import MISSING, Paths, Rows, scalar
+from moodwire.stream.readers.rows import Rows, flattened, scalar
+from moodwire.stream.readers.sample import Column
+from moodwire.stream.readers.spellings import CLOCK, weibo_id_time
 
-SAMPLE_ROWS = 200
-_TIMES_TRIED = 20
-# What a conventional name and a telling word add to a score. Values give from 0 to 1.
-_CONVENTIONAL, _TELLING = 6.0, 1.6
-# A reading that comes this near to the best is about as good.
-_MARGIN = 0.4
-_NUMBER = r"[-+]?\d[\d.,\s]*(?:[eE][-+]?\d+|[%千万亿kKwWM])?\+?"
-_NOT_TEXT = re.compile(
-    rf"""{_NUMBER}|(?i:true|false)|(?:(?:https?:|at:)?//|www\.)\S+|\[\]|[\[{{][{{"'].*[\]}}]""",
-    re.DOTALL,
-)
-_WORD = re.compile(r"[\u4e00-\u9fff]{1,2}|[\U0001f000-\U0001faff]|[^\s\u4e00-\u9fff]+")
-_TOKEN = re.compile(r"[\w.:+=/-]{1,100}", re.ASCII)
-_SEVERAL_WORDS = re.compile(r"\D\s")
-_HANDLE = re.compile(r"@\S+|-?\d{4,}|(?=.*[\d_])(?=.*[a-zA-Z])[\w.:-]{3,64}")
-_UNIX_TIME = re.compile(r"1[1-8]\d{8}(?:\d{3}|\.\d+)?")
-_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[aApP][mM])?")
+# Each part's conventional names, and the test of whether two columns give the same reading.
+_PARTS: dict[str, tuple[str, Callable[[Column, Column], bool]]] = {
+    "text": (names.TEXT, sample.same_texts),
+    "time": (names.ANY_TIME, sample.same_times),
+    "id": (names.ID, lambda a, b: a.says(names.IDENTIFIER) or a.values == b.values),
+    "author": (names.AUTHOR, lambda a, b: a.says(names.WHO) or sample.same_groups(a, b)),
+}
 
 
 class ColumnsError(StreamError):
@@ -44,493 +25,229 @@ class ColumnsError(StreamError):
 
     part = ""
     paths: Sequence[str] = ()
-    unclear = False
-    # Whether a column is named as a text, so that the file is no README or list of users.
-    holds_posts = False
+    # Whether there were several, and whether one is named as a text, which no README's is.
+    unclear = holds_posts = False
+
+    @property
+    def fault(self) -> BadPostError:
+        """For an odd record among others."""
+        unclear = BadPostError(f"unclear {self.part}", f"name it with --{self.part}-field")
+        return unclear if self.unclear else BadPostError(f"no {self.part}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Columns:
     """Where each part of a post is. Of several paths, a row uses the first that has a value."""
 
-    platform: names.Platform
-    text: Paths
-    title: Paths
-    time: Paths
+    platform: str
+    # All that there are, for a user to choose among.
+    paths: list[str]
+    # Of times that have none, where the dump shows it.
+    zone: str = ""
+    text: list[str] = field(default_factory=list)
+    title: list[str] = field(default_factory=list)
+    time: list[str] = field(default_factory=list)
     # Where the day and the time of day have a column each.
-    clock: Paths
-    crawl_time: Paths
-    id: Paths
+    clock: list[str] = field(default_factory=list)
+    crawl_time: list[str] = field(default_factory=list)
+    id: list[str] = field(default_factory=list)
     # An id that many posts share. It is not kept, but may tell their year.
-    thread: Paths
-    author: Paths
-    is_repost: Paths
-    is_original: Paths
-    reposted: Paths
-    lang: Paths
-    dataset: Paths
-    timezone: Paths
-    meta: Paths
+    thread: list[str] = field(default_factory=list)
+    author: list[str] = field(default_factory=list)
     # What goes into `meta`, by its name there.
-    extras: Mapping[str, Paths]
+    extras: dict[str, list[str]] = field(default_factory=dict)
     # Whether a line break is written as a backslash and an n.
-    escaped_breaks: bool
-    # Whether the names told nothing, so that a small sample is not to be trusted.
-    by_values: bool
-    text_is_named: bool
+    escaped_breaks: bool = False
+    # The parts whose names told nothing.
+    guessed: list[str] = field(default_factory=list)
     # For a summary: the columns of each part that had values, and what else the user should know.
-    used: Mapping[str, str]
-    doubts: Sequence[str]
+    used: dict[str, str] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
 
 
-class _Column:
-    """What the sample shows of one column."""
+class Chooser:
+    """For a sample of records of one kind. `earlier` is the choice for others in their file."""
 
-    def __init__(self, path: str, sample: Rows) -> None:
-        self.path, self._sample = path, sample
+    def __init__(self, rows: Rows, source: str, options: ReadOptions, earlier: Columns | None):
+        self._rows, self._source, self._options, self._earlier = rows, source, options, earlier
+        paths = list(flattened(rows.dicts(), lambda key: not says(key, FOREIGN)))
+        self._found = Columns(names.platform_of(rows.keys, nested=rows.nested), paths)
+        # What an object that is empty or foreign may hold under a conventional name counts too.
+        dotted = f"{names.TEXT} {names.AUTHOR} {names.REGION}".split() if rows.nested else []
+        hidden = [path for path in dotted if "." in path and path.split(".")[0] in paths]
+        hidden = [p for p in hidden if not any(map(scalar, rows.values(p.split(".")[0])))]
+        self._all = {path: Column(path, rows, options.time_format) for path in paths + hidden}
+        self._free, self._text = dict(self._all), self._column([])
 
-    @cached_property
-    def values(self) -> list[str]:
-        written = ((scalar(value) or "").strip() for value in self._sample.values(self.path))
-        return ["" if value in MISSING else value for value in written]
+    def choose(self, *, timed: bool) -> Columns:
+        """Raises ColumnsError if a needed part has no column, or has two about as good."""
+        self._choose_text()
+        if timed:
+            self._choose_time()
+            # A row without a time, such as a total, would hide the id and the author.
+            times, records = self._column(self._found.time).values, self._rows.dicts()
+            dated = [record for record, time in zip(records, times, strict=True) if time]
+            if 0 < len(dated) < len(records):
+                rows = Rows(dated, self._rows.places[: len(dated)], nested=self._rows.nested)
+                self._all = {p: Column(p, rows, self._options.time_format) for p in self._all}
+                self._rows, self._free = rows, {path: self._all[path] for path in self._free}
+                self._text = self._column(self._found.text)
+            self._choose_extras()
+        self._take("author", self._asked(self._options.author_field))
+        self._choose_id()
+        if timed:
+            self._choose_author()
+            self._found.zone = names.CHINA if self._is_in_china() else ""
+        return self._found
 
-    @cached_property
-    def filled(self) -> list[str]:
-        return [value for value in self.values if value]
+    def _choose_text(self) -> None:
+        found, columns = self._found, list(self._all.values())
+        titles = [c.path for c in columns if not self._options.text_field and sample.is_title(c)]
+        trusted = ["text"] if found.platform == names.OWN else []
+        trusted += self._earlier.text if self._earlier else []
 
-    @cached_property
-    def distinct(self) -> float:
-        return len(set(self.filled)) / max(1, len(self.filled))
+        def score(column: Column) -> float:
+            if column.path in trusted and column.filled and not column.is_words:
+                return column.rank(names.TEXT) or 1.01
+            return sample.as_text(column, columns, bool(titles))
 
-    def share(self, test: Callable[[str], object]) -> float:
-        return sum(map(bool, map(test, self.filled))) / max(1, len(self.filled))
-
-    @cached_property
-    def is_text(self) -> bool:
-        """Numbers, links, flags and times are not."""
-        return self.share(lambda v: _NOT_TEXT.fullmatch(v) or _moment(v)) <= 0.7
-
-    @cached_property
-    def prose(self) -> float:
-        """From 0 to 1: how much like posts, which have several words and seldom repeat."""
-        lengths = [len(_WORD.findall(value[:200])) for value in self.values]
-        wordy = sum(min(1, (length - 1) / 7) ** 0.5 for length in lengths if length > 1)
-        return float(wordy / len(lengths) * (0.3 + 0.7 * self.distinct))
-
-    @property
-    def is_label(self) -> bool:
-        """Such as "photo" or "video"."""
-        keywords = self.share(lambda value: value.isascii() and value.islower()) == 1
-        return not self.prose and (self.distinct < 0.2 or keywords)
-
-    def says(self, *patterns: re.Pattern[str]) -> bool:
-        return says(self.path, *patterns)
-
-
-def choose_columns(
-    sample: Rows, source: str, options: ReadOptions, *, timed: bool, earlier: Columns | None = None
-) -> Columns:
-    """Raises ColumnsError if a needed part has no column, or has two about as good.
-
-    `timed` says that a time is needed. `earlier` is the choice for other records of the file.
-    """
-    return _Chooser(sample, source, options, earlier).choose(timed)
-
-
-class _Chooser:
-    def __init__(
-        self, sample: Rows, source: str, options: ReadOptions, earlier: Columns | None
-    ) -> None:
-        self._sample, self._source, self._options, self._earlier = sample, source, options, earlier
-        self._keys = sample.paths(lambda key: False)
-        self._platform = names.platform_of(self._keys, nested=sample.nested)
-        paths = sample.paths(lambda key: not says(key, FOREIGN))
-        self._all = {path: _Column(path, sample) for path in paths}
-        self._by_name = {plain(key): key for key in reversed(self._keys)}
-        self._taken: set[str] = set()
-        self._doubts: list[str] = []
-        self._thread: list[_Column] = []
-        self._by_values = self._is_comment = self._holds_posts = False
-
-    def choose(self, timed: bool) -> Columns:
-        options, platform = self._options, self._platform
-        text = self._take(self._asked("text") or self._text())
-        title = self._take([] if options.text_field else self._title(text))
-        if not (text := text or title):
+        body = self._pick("text", score, names.POST_TEXT)
+        found.text = body or self._take("text", titles[:1])
+        if not found.text:
             raise self._error("text")
-        self._is_comment, text_is_named = text[0].says(COMMENT), not self._by_values
-        self._holds_posts = plain(text[0].path) in names.TEXT_KEYS or text[0].says(names.BODY)
-        time = self._take(self._asked("time") or (self._time() if timed else []))
-        if timed and not time:
+        self._text = text = self._column(found.text)
+        beside = [t for t in titles if t.rpartition(".")[0] == text.path.rpartition(".")[0]]
+        # Beside a comment, a title is that of what it is about.
+        ids = (c for c in columns if c.says(names.IDENTIFIER) and c.filled and not c.says(FOREIGN))
+        if body and not any(column.says(names.COMMENT) for column in (text, *ids)):
+            found.title = self._take("title", beside[:1])
+        if not (self._rows.nested or text.share(".*\n")):
+            escapes = text.share(r".*\\n") > max(0.02, 1 / len(self._rows))
+            found.escaped_breaks = escapes or found.platform == "Twitter"
+
+    def _choose_time(self) -> None:
+        found, columns = self._found, list(self._all.values())
+        best = self._pick("time", lambda column: sample.as_time(column, self._text))
+        # Under a conventional name, rows without a time are rejected, each with the reason.
+        if not (best := best or among(self._free, names.ANY_TIME)[:1]):
             raise self._error("time")
-        posts = self._keep_posts(text[0], time[:1])
-        extras = {"region": self._named(names.REGION), "gender": self._named(names.GENDER)}
-        extras |= {name: self._count(pattern) for name, pattern in names.COUNTS.items()}
-        if "subreddit" in self._keys:
-            extras["likes"] = self._named(["score", "ups"])
-        for columns in extras.values():
-            self._take(columns)
-        extras |= {name: self._named([name]) or self._within(name) for name in options.keep}
-        asked_id, asked_author = self._take(self._asked("id")), self._take(self._asked("author"))
-        ids = self._take(self._id(posts) if options.id_field is None else asked_id)
-        author = self._author() if options.author_field is None and timed else asked_author
-        clocks = [c for c in self._free() if c.says(names.WRITTEN) and c.share(_CLOCK.fullmatch)]
-        crawls = [c for c in self._all.values() if c.says(names.CRAWLED) and self._moments(c)]
-        parts = {"text": text, "title": title * (title != text), "time": time, "id": ids}
-        parts |= {"author": author}
-        used = {part: _in_use(columns) for part, columns in (parts | extras).items()}
-        parts |= {
-            "clock": (self._named(["time", "时间", "時間"], free=True) or clocks)[:1],
-            "crawl_time": crawls,
-            "thread": self._thread,
-            "is_repost": self._named(names.IS_REPOST),
-            "is_original": self._named(names.IS_ORIGINAL),
-            "reposted": self._named(names.REPOSTED),
-            "lang": self._named(["lang"] * platform.trust_lang),
-            "dataset": self._named(["dataset"] * (not options.dataset)),
-            "timezone": self._named(["timezone"] * (not options.timezone)),
-            "meta": self._named(["meta"]),
-        }
-        breaks, escapes = (text[0].share(re.compile(each).search) for each in (r"\n", r"\\n"))
-        many = platform is names.TWITTER or escapes > max(0.02, 1 / len(self._sample))
-        return Columns(
-            platform=platform,
-            extras={name: _paths(columns) for name, columns in extras.items() if columns},
-            escaped_breaks=many and not (breaks or self._sample.nested),
-            by_values=self._by_values,
-            text_is_named=text_is_named,
-            used={part: paths for part, paths in used.items() if paths},
-            doubts=self._doubts,
-            **{part: _paths(columns) for part, columns in parts.items()},
-        )
+        if not ((time := self._column(best)).has_zone or self._options.time_field):
+            # The same time in a column that has a zone needs no guess.
+            zoned = (c for c in columns if sample.as_time(c, self._text) and c.has_zone)
+            best = [c.path for c in zoned if sample.same_times(time, c)][:1] or best
+        found.time = self._take("time", best)
+        crawled = [c for c in columns if c.says(names.CRAWLED)]
+        found.crawl_time = [column.path for column in crawled if column.moments]
+        timely = (c for c in columns if c.says(names.WHEN, names.WRITTEN) and c not in crawled)
+        clocks = [column.path for column in timely if column.share(CLOCK.pattern + "$") > 0.5]
+        found.clock = (among(clocks, names.ANY_TIME) or clocks)[:1]
 
-    def _keep_posts(self, text: _Column, time: list[_Column]) -> _Column:
-        """Drops rows such as a total from the sample. Gives the text column of those that stay."""
-        dated = [any(map(str.isdigit, value)) for column in time for value in column.values]
-        if any(dated) and not all(dated):
-            records = list(compress(self._sample.dicts(), dated))
-            self._sample = Rows(records, self._sample.places[dated], self._sample.nested)
-            self._all = {path: _Column(path, self._sample) for path in self._all}
-        return _Column(text.path, self._sample)
+    def _choose_extras(self) -> None:
+        extras = {"region": among(self._free, names.REGION)}
+        extras["gender"] = among(self._free, names.GENDER)
+        for name, pattern in names.COUNTS.items():
+            named = [column for column in self._free.values() if column.says(pattern)]
+            named.sort(key=lambda column: not column.is_comments(self._text))
+            counts = [c.path for c in named if not c.filled or c.share(sample.NUMBER) > 0.2]
+            if name == "likes" and "subreddit" in self._all:
+                counts = among(self._free, "score ups")
+            extras[name] = self._take(name, counts)
+        extras |= {name: self._asked(name) for name in self._options.keep}
+        self._found.extras = {name: self._take(name, at) for name, at in extras.items() if at}
 
-    def _text(self) -> list[_Column]:
-        def usable(columns: list[_Column]) -> list[_Column]:
-            trusted = self._earlier.text if self._earlier else ()
-            own = self._platform is names.OWN
-            return [c for c in columns if own or c.path in trusted or c.is_text]
-
-        comment, weak = (usable(self._named(n))[:1] for n in (names.COMMENT_TEXT, names.WEAK_TEXT))
-        named = comment or usable(self._named(names.TEXT)) or weak
-        first = next((column for column in named if column.filled), None)
-        free = [c for c in self._free(ACCOUNT, names.TITLE, names.NAME) if c not in named]
-        scores = {c: self._text_hint(c) + c.prose for c in free if self._text_hint(c) and c.filled}
-        scores = {c: score for c, score in scores.items() if c.is_text and not c.is_label}
-        if first:
-            # A post's text beside each of its comments repeats, and a label is a single word.
-            repeats = any(c.distinct > 3 * first.distinct and c.says(names.BODY) for c in scores)
-            if not (repeats or (first.is_label and len(first.filled) >= 5)):
-                return named
-            scores[first] = 0.1
-        elif named and self._title(named):
-            return named
-        if not self._earlier and max(scores.values(), default=0) < _TELLING:
-            least = 0.6 if self._title([]) or named else 0.25
-            unnamed = [c for c in free if c not in scores and not c.says(names.DESCRIPTION)]
-            scores |= {c: c.prose for c in unnamed if c.prose >= least and c.is_text}
-        best = self._best("text", scores, _same_texts)
-        if not best or best == [first]:
-            return named
-        self._by_values = not self._text_hint(best[0])
-        return best if first else [*best, *named]
-
-    def _text_hint(self, column: _Column) -> float:
-        if column.says(names.BODY) and not column.says(*names.ABOUT_A_TEXT):
-            whole = 0.3 * (column.says(names.WHOLE) - 2 * column.says(names.DERIVED))
-            # Sites send the wording of their own menus too, in objects with long names.
-            holder = column.path.rpartition(".")[0].rpartition(".")[2]
-            aside = len(words(holder).split()) > 2 and not says(holder, names.BODY)
-            return _TELLING + whole - 0.1 * column.path.count(".") - 0.9 * aside
-        # In a list of accounts, a description is no post.
-        accounts = any(re.search("friends|following|statuses|关注数", key) for key in self._keys)
-        return 0.8 if column.says(names.DESCRIPTION) and not accounts else 0
-
-    def _title(self, text: list[_Column]) -> list[_Column]:
-        """Not one that many rows share: that is the title of what they are about."""
-        if text and (text[0].says(COMMENT) or self._platform is names.OWN):
-            return []
-        parent = text[0].path.rpartition(".")[0] if text else None
-        for column in self._free(ACCOUNT):
-            if column.says(names.TITLE) and parent in (None, column.path.rpartition(".")[0]):
-                titles = [title for title in column.filled if title != "Comment"]
-                if column.is_text and 2 * len(set(titles)) > len(titles) > 0:
-                    return [column]
-        return []
-
-    def _time(self) -> list[_Column]:
-        named = self._named(names.TIME, free=True)
-        scores: dict[_Column, float] = {}
-        for column in dict.fromkeys([*named, *self._free(ACCOUNT, names.CRAWLED)]):
-            written = column.says(names.WRITTEN)
-            hinted = column in named or written or column.says(names.WHEN)
-            if self._earlier and not hinted and column.path not in self._earlier.time:
-                continue
-            if not (moments := self._moments(column, any_number=hinted)):
-                continue
-            score = 2.2 if written else 1.2 if hinted else 0.5
-            score += 0.45 * any(isinstance(moment, datetime) for moment in moments)
-            if column in named and (written or not self._follows_another(column)):
-                score = _CONVENTIONAL - named.index(column) / 100
-            score += _CONVENTIONAL * (self._is_comment and column.says(COMMENT))
-            score -= 0.5 * column.path.count(".") * self._sample.nested
-            score *= 0.4 if column.says(names.CHANGED) else 1
-            relative = column.share(spellings.is_relative)
-            scores[column] = score * (0.1 if relative > 0.5 else 1)
-        if not scores:
-            return named[:1]  # Its rows are then rejected, each with the reason.
-        best = max(scores, key=scores.__getitem__)
-        if best not in named:
-            (best,) = self._best("time", scores, self._same_times)
-            self._by_values |= not best.says(names.WRITTEN, names.WHEN)
-        # The same time in a column that has a zone needs no guess.
-        if not _has_zone(self._moments(best)):
-            for other in scores:
-                zoned = other not in named and _has_zone(self._moments(other))
-                if zoned and self._same_times(best, other) and not self._confirms_zone(best, other):
-                    return [other]
-        return [best]
-
-    def _confirms_zone(self, zoneless: _Column, zoned: _Column) -> bool:
-        """Whether the clock is the platform's own, and not that of the crawler's machine."""
-        if not self._platform.zone:
-            return False
-        offset = datetime.now(zone_named(self._platform.zone)).utcoffset() or timedelta()
-        return all(abs(gap - offset.total_seconds()) < 60 for gap in self._gaps(zoneless, zoned))
-
-    def _same_times(self, first: _Column, second: _Column) -> bool:
-        """To the minute, but for a zone's offset in summer and in winter."""
-        gaps = self._gaps(first, second)
-        quarters = {round(gap / 900) for gap in gaps}
-        near = all(abs(gap) < 15 * 3600 and abs(gap - 900 * round(gap / 900)) < 60 for gap in gaps)
-        return first.values == second.values or (near and 0 < len(quarters) <= 2)
-
-    def _follows_another(self, column: _Column) -> bool:
-        """Whether a bare `timestamp` comes days after the time of writing, as a crawl's does."""
-        others = [c for c in self._free(ACCOUNT) if c.says(names.WRITTEN) and c is not column]
-        gaps = (self._gaps(column, other) for other in others)
-        return any(each and min(each) >= 0 and max(each) > 2 * 86_400 for each in gaps)
-
-    def _moments(self, column: _Column, *, any_number: bool = True) -> list[date | None]:
-        """The times in the first rows, or none at all if most values are no time."""
-        values = column.values[:_TIMES_TRIED] if any(column.values[:5]) else column.filled[:5]
-        pattern = self._options.time_format
-        moments = [_moment(value, pattern, any_number=any_number) for value in values]
-        if column.says(names.IDENTIFIER) or 2 * sum(map(bool, moments)) <= sum(map(bool, values)):
-            return []
-        bare = not any_number and column.share(str.isdigit)
-        return [] if bare and column.distinct < 0.8 else moments
-
-    def _gaps(self, first: _Column, second: _Column) -> list[float]:
-        """Seconds by which one column's times follow the other's, with no zone taken as UTC."""
-        pairs = zip(self._moments(first), self._moments(second), strict=False)
-        return [
-            (a.replace(tzinfo=a.tzinfo or UTC) - b.replace(tzinfo=b.tzinfo or UTC)).total_seconds()
-            for a, b in pairs
-            if isinstance(a, datetime) and isinstance(b, datetime)
-        ]
-
-    def _id(self, text: _Column) -> list[_Column]:
-        is_comment = plain(text.path) in map(plain, names.COMMENT_TEXT)
-        named = self._named(names.COMMENT_ID if is_comment else names.ID, free=True)
-        if named and named[0].share(_SEVERAL_WORDS.search) > 0.5 and named[0].prose >= 0.5:
-            named = []
-        # One that many posts share is their thread's.
-        if named and not 0 < 2 * len(set(named[0].filled)) < len(set(text.values)):
-            return named[:1]
-        others = self._named(names.AUTHOR) + self._named(names.ID)
-        scores = {}
-        for column in self._free(ACCOUNT, names.WHEN):
-            hinted = column.says(names.IDENTIFIER)
-            if column in others or not (hinted or self._by_values):
-                continue
-            # Rows with one text may be one post, crawled twice.
-            unique = len(set(column.filled)) >= 0.97 * len(set(text.values))
-            whole = len(column.filled) >= 0.9 * len(column.values)
-            if not (unique and whole and column.share(_TOKEN.fullmatch) == 1):
-                continue
-            lengths = sorted(map(len, column.filled))
-            if hinted:
-                scores[column] = _TELLING + self._is_comment * column.says(COMMENT)
-                scores[column] -= column.path.count(".") / 10
-            elif lengths[0] >= max(6, lengths[-1] - 1) and not self._moments(
-                column, any_number=False
-            ):
-                scores[column] = 1 if lengths[0] >= 12 else 0.9
-        if any(score > 1 for score in scores.values()):
-            return [max(scores, key=scores.__getitem__)]
-        # Under a thread's real id, a comment would be taken for the post that it is about.
-        if named and named[0].share(is_real) > 0.5 and self._platform is not names.OWN:
-            self._thread = self._take(named[:1])
-            return []
-        if named:
-            return named[:1]
-        best = self._best("id", scores, lambda a, b: a.values == b.values)
+    def _choose_id(self) -> None:
+        found, text = self._found, self._text
+        found.id = self._pick("id", lambda column: sample.as_id(column, text))
+        ids = self._column(found.id)
         # Where every author has one post, their ids look just the same.
-        if best and scores[best[0]] < 1 and not self._unnamed_authors() and not others:
-            raise self._error("id", f"{best[0].path!r} or none, if that is the author")
-        return best
+        authors = (sample.as_author(column, text) for column in self._free.values())
+        if "id" in found.guessed and len(ids.filled[0]) < 12 and not any(authors):
+            raise self._error("id", f"{ids.path!r} or none, if that is the author")
+        # Under a thread's real id, a comment would be taken for the post that it is about.
+        if (
+            sample.is_shared(ids, text)
+            and found.platform != names.OWN
+            and not self._options.id_field
+        ):
+            found.thread, found.id = found.id, self._take("id", [])
 
-    def _author(self) -> list[_Column]:
-        def fits(column: _Column) -> bool:
-            flags = column.share(lambda value: value.lower() in ("true", "false"))
-            return not flags and column.share(lambda value: len(value) > 200) < 0.5
+    def _choose_author(self) -> None:
+        found, text = self._found, self._text
+        found.author = self._pick("author", lambda c: sample.as_author(c, text), names.AUTHOR)
+        if not found.author and self._options.author_field is None:
+            likely = [path for path, c in self._free.items() if sample.as_author(c, text) == 1]
+            doubt = "If {!r} is the author, name it with --author-field."
+            found.doubts = [doubt.format(path) for path in likely[:1]]
 
-        def rank(column: _Column) -> tuple[bool, ...]:
-            of_post = bool(ACCOUNT.search(re.sub("channel|page|profile", "", words(column.path))))
-            is_id, is_name = column.says(names.IDENTIFIER), column.says(names.NAME)
-            return self._is_comment and column.says(COMMENT), of_post, is_id, not is_name
+    def _is_in_china(self) -> bool:
+        """Only Chinese sites spell times as 5分钟前, and a Weibo id tells the time in China."""
+        time, ids = self._column(self._found.time), self._column(self._found.id).values
+        if self._found.platform == "Weibo" or time.share(r".*[秒钟时天]前|刚刚|[今昨前]天|\d+月"):
+            return True
+        gaps = sample.gaps(time.moments, {row: weibo_id_time(ids[row]) for row in time.moments})
+        return any(abs(gap - 8 * 3600) < 300 for gap in gaps)
 
-        named = [column for column in self._named(names.AUTHOR, free=True) if fits(column)]
-        worded = [c for c in self._free() if c.says(ACCOUNT) and c.filled and fits(c)]
-        worded = [c for c in worded if names.ABOUT_AUTHOR.fullmatch(words(c.path))]
-        worded = [column for column in worded if not column.path.endswith("._")]  # A type's name.
-        best = sorted(worded, key=rank, reverse=True)[:1]
-        if any(column.filled for column in named) and not (best and rank(best[0])[0]):
-            return named
-        if best or named:
-            return best + named
-        scores = self._unnamed_authors()
-        if self._by_values:
-            return self._best("author", scores, _same_groups)
-        # The other names mean what they say, so this one is likelier a place or a label.
-        for column in [column for column, score in scores.items() if score == 1][:1]:
-            self._doubts.append(f"If {column.path!r} is the author, name it with --author-field.")
-        return []
-
-    def _unnamed_authors(self) -> dict[_Column, float]:
-        """An author repeats, though less than a label does, and is no count."""
-        scores = {}
-        for column in self._free(names.WHEN, names.BODY):
-            count = len(set(column.filled))
-            if not 1 < count < len(column.filled) or len(column.filled) < 0.9 * len(column.values):
-                continue
-            if self._moments(column, any_number=False) or max(map(len, column.filled)) > 64:
-                continue
-            if column.share(_HANDLE.fullmatch) > 0.9:
-                scores[column] = 1.0
-            elif column.is_text and count > max(5, len(column.filled) / 5):
-                scores[column] = 0.5
-        return scores
-
-    def _count(self, pattern: re.Pattern[str]) -> list[_Column]:
-        found = [c for c in self._all.values() if pattern.fullmatch(words(c.path))]
-        found = [c for c in found if c.path not in self._taken]
-        counts = [c for c in found if not c.filled or c.share(re.compile(_NUMBER).fullmatch) > 0.2]
-        return sorted(counts, key=lambda c: not (self._is_comment and c.says(COMMENT)))
-
-    def _best(
-        self, part: str, scores: dict[_Column, float], alike: Callable[[_Column, _Column], bool]
-    ) -> list[_Column]:
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        for other in ranked[1:]:
-            top = scores[ranked[0]]
-            if scores[other] > top - _MARGIN * min(top, 1) and not alike(ranked[0], other):
-                raise self._error(part, f"{ranked[0].path!r} or {other.path!r}")
-        return ranked[:1]
-
-    def _named(self, wanted: Iterable[str], *, free: bool = False) -> list[_Column]:
-        """Those that are here, in order. What a null object might hold later counts too."""
-        paths = []
-        for name in wanted:
-            outer, _, inner = name.partition(".")
-            if key := name if name in self._keys else self._by_name.get(plain(name)):
-                paths.append(key)
-            elif self._sample.nested and inner and (key := self._by_name.get(plain(outer))):
-                paths.append(f"{key}.{inner}")
-        paths = [path for path in dict.fromkeys(paths) if not (free and path in self._taken)]
-        return [self._all.get(path) or _Column(path, self._sample) for path in paths]
-
-    def _within(self, name: str) -> list[_Column]:
-        return [c for c in self._all.values() if plain(c.path.rpartition(".")[2]) == plain(name)][
-            :1
+    def _pick(self, part: str, score: sample.Score, fallbacks: str = "") -> list[str]:
+        """The best column, and those with `fallbacks` names for the rows where it is empty."""
+        asked, (conventional, alike) = getattr(self._options, f"{part}_field"), _PARTS[part]
+        if asked or (asked == "" and part in ("id", "author")):
+            if asked and not self._asked(asked):
+                raise self._error(part)
+            return self._take(part, self._asked(asked))
+        # Values alone are not enough for an odd record among others, nor for an id or an author
+        # where the other names mean what they say: that is likelier a place or a label.
+        may_guess = self._found.guessed if part in ("id", "author") else not self._earlier
+        known = self._earlier.text + self._earlier.time if self._earlier else []
+        scores = {column: score(column) for column in self._free.values()}
+        ranked = [
+            column
+            for column in sorted(scores, key=scores.__getitem__, reverse=True)
+            if scores[column] > (0 if may_guess or column.rank(conventional) else 1)
+            or (scores[column] and column.path in known)
         ]
-
-    def _asked(self, part: str) -> list[_Column]:
-        if not (name := getattr(self._options, f"{part}_field")):
+        if not ranked:
             return []
-        if not (found := self._named([name]) or self._within(name)):
-            raise self._error(part)
-        return found
+        best, top = ranked[0], scores[ranked[0]]
+        if not best.rank(conventional):
+            self._found.guessed += [part] * (top <= 1)
+            for other in ranked[1:]:
+                if scores[other] > top - 0.4 * min(top, 1) and not alike(best, other):
+                    raise self._error(part, f"{best.path!r} or {other.path!r}")
+        spare = among([c.path for c in ranked if best.rank(fallbacks) or not c.filled], fallbacks)
+        return self._take(part, spare if best.path in spare else [best.path, *spare])
 
-    def _free(self, *unwanted: re.Pattern[str]) -> list[_Column]:
-        columns = (c for c in self._all.values() if c.path not in self._taken)
-        return [column for column in columns if not column.says(FOREIGN, *unwanted)]
+    def _take(self, part: str, paths: list[str]) -> list[str]:
+        """Notes the columns that give some row of the sample its value."""
+        rows = zip(*(self._column([path]).values for path in paths), strict=True)
+        firsts = {next((at for at, value in enumerate(row) if value), -1) for row in rows}
+        used = self._found.used | {part: " or ".join(paths[at] for at in sorted(firsts - {-1}))}
+        self._found.used = {part: names for part, names in used.items() if names}
+        self._free = {path: column for path, column in self._free.items() if path not in paths}
+        return paths
 
-    def _take(self, columns: list[_Column]) -> list[_Column]:
-        self._taken.update(_paths(columns))
-        return columns
+    def _column(self, paths: list[str]) -> Column:
+        path = paths[0] if paths else ""
+        return self._all.get(path) or Column(path, self._rows, self._options.time_format)
+
+    def _asked(self, name: str | None) -> list[str]:
+        """The path that the user means: in any letter case, or by its last key alone."""
+        if not name:
+            return []
+        paths = [*flattened(self._rows.dicts()), *self._rows.keys]
+        if name in paths or (self._rows.nested and name.split(".")[0] in paths):
+            return [name]
+        by_key = (p for p in self._found.paths if plain(p.rpartition(".")[2]) == plain(name))
+        return [*among(paths, plain(name)), *by_key][:1]
 
     def _error(self, part: str, doubt: str = "") -> ColumnsError:
         asked = getattr(self._options, f"{part}_field")
-        shown = ", ".join(repr(path[:40]) for path in list(self._all)[:30]) or "none"
+        shown = ", ".join(repr(path[:40]) for path in self._found.paths[:30]) or "none"
+        lacking = f"field {asked!r}" if asked else f"{part} field"
+        cause = f"{self._source} has no {lacking}; its fields are {shown}"
         if doubt:
             cause = f"the {part} field of {self._source} is unclear: it could be {doubt}"
-        elif asked:
-            cause = f"{self._source} has no field {asked!r}; its fields are {shown}"
-        elif part == "text":
-            cause = f"{self._source} has no text field; its fields are {shown}"
-        else:
-            cause = f"{self._source} has no time field; its fields are {shown}"
-        message = f"{cause}; name the right one with --{part}-field"
-        if part == "time" and not doubt:
-            message += ", or use `moodwire score`, which needs no time"
-        error = ColumnsError(message)
-        error.part, error.paths, error.unclear = part, list(self._all), bool(doubt)
-        error.holds_posts = self._holds_posts
+        score = ", or use `moodwire score`, which needs no time" * (part == "time" and not doubt)
+        error = ColumnsError(f"{cause}; name the right one with --{part}-field{score}")
+        error.part, error.paths, error.unclear = part, self._found.paths, bool(doubt)
+        error.holds_posts = bool(self._text.rank(names.TEXT)) or self._text.says(names.BODY)
         return error
-
-
-def _paths(columns: Iterable[_Column]) -> Paths:
-    return tuple(column.path for column in columns)
-
-
-def _in_use(columns: list[_Column]) -> str:
-    """Those that give some row of the sample its value."""
-    own = [column for column in columns if column.path != "whole_text"]
-    rows = zip(*(column.values for column in own), strict=True)
-    firsts = {next((at for at, value in enumerate(row) if value), -1) for row in rows}
-    return " or ".join(column.path for at, column in enumerate(own) if at in firsts)
-
-
-def _moment(text: str, pattern: str | None = None, *, any_number: bool = False) -> date | None:
-    """Some reading of a time, with whatever it leaves open filled in; None for another value."""
-    with suppress(ValueError):
-        if pattern:
-            return datetime.strptime(text, pattern)  # noqa: DTZ007
-    with suppress(BadPostError, OverflowError, ValueError):
-        if text.replace(".", "", 1).isdigit():
-            moment = (
-                spellings.from_number(text) if any_number or _UNIX_TIME.fullmatch(text) else None
-            )
-            return moment if moment and moment.year <= datetime.now(UTC).year + 1 else None
-        if spellings.is_relative(text):
-            return date.min
-        if spellings.TIME_LIKE.match(text):
-            dates = spellings.possible_dates(spelled := spellings.normalised(text))
-            return spellings.from_text(spelled, min(dates.values()) if dates else None).moment
-    return None
-
-
-def _has_zone(moments: list[date | None]) -> bool:
-    return any(getattr(moment, "tzinfo", None) for moment in moments)
-
-
-def _same_texts(first: _Column, second: _Column) -> bool:
-    """Whether the second holds nothing that the first lacks, as a cleaned or a cut copy does."""
-    pairs = zip(first.values, second.values, strict=True)
-    return sum(b[:-3] in a for a, b in pairs if len(b) > 6 or b in a) >= 0.9 * len(first.values)
-
-
-def _same_groups(first: _Column, second: _Column) -> bool:
-    """Whether two columns group the rows alike, as an author's id and name do."""
-    pairs = set(zip(first.values, second.values, strict=True))
-    return len(pairs) == len(set(first.values)) == len(set(second.values))

@@ -1,10 +1,11 @@
 """All the files of one replay, and a look at them beforehand."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain
-from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,14 +13,13 @@ from moodwire.store.batch import Batch, Post, Reject
 from moodwire.store.zones import zone_named
 from moodwire.stream.errors import StreamError
 from moodwire.stream.post import describe
-from moodwire.stream.readers.columns import Columns, ColumnsError
+from moodwire.stream.readers.columns import Columns
 from moodwire.stream.readers.files import InputFile, find_files
-from moodwire.stream.readers.formats.parquet import read_record_batches
+from moodwire.stream.readers.formats import parquet
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.posts import PostReader, Remarks
 from moodwire.stream.readers.reader import GIVE_UP_AFTER, Reader, open_readers
 from moodwire.stream.readers.records import PostFinder
-from moodwire.stream.readers.unpacking import refuse_bombs
 
 _POSTS_SHOWN, _REJECTS_SHOWN, _CHARACTERS_SHOWN = 5, 3, 200
 
@@ -31,43 +31,43 @@ class Dump:
     """
 
     def __init__(self, paths: Sequence[str | InputFile], options: ReadOptions) -> None:
-        self.remarks = Remarks()
-        self._options = options
-        self._files = find_files(paths)
-        refuse_bombs(self._files)
-        self._sizes = [None if f.is_pipe else Path(f.path).stat().st_size for f in self._files]
-        # A pipe cannot be read twice, so what the check took from it is kept.
-        self._begun: dict[str, Iterator[Batch]] = {}
-        self._choices: dict[str, dict[str, dict[str, Columns]]] = {}
+        self.remarks, self._options, self._files = Remarks(), options, find_files(paths)
+        sizes = [file.size for file in self._files]
+        # In bytes, unless there is a pipe.
+        self.size = None if None in sizes else sum(filter(None, sizes))
+        self._choices: dict[tuple[str, str], dict[str, Columns]] = {}
         self._failures: list[str] = []
-        checked = Remarks(extras=self.remarks.extras)
-        if not sum(self._check(file, checked) for file in self._files):
-            reasons = (checked.skipped + self.remarks.skipped)[:5]
-            raise StreamError("\n".join(reasons) or _no_posts(self._files))
-        if lacking := [name for name in options.keep if name not in checked.extras]:
+        readers, checked = (self._readers(file, self.remarks) for file in self._files), Remarks()
+        self._batches: list[Iterator[Batch]] = [chain.from_iterable(each) for each in readers]
+        for number, file in enumerate(self._files):
+            # A pipe cannot be read twice, and the first file need not be, unless it has members.
+            if file.size is None or not number:
+                taken = list(self._start(self._batches[number], GIVE_UP_AFTER))
+                self._batches[number] = chain(taken, self._batches[number])
+                is_checked = (file.path, file.name) in self._choices and taken and taken[-1].posts
+                if file.size is None or is_checked:
+                    continue
+            for reader in self._readers(replace(file), checked):
+                deque(self._start(reader), maxlen=0)
+        if len(skipped := sorted({*checked.skipped, *self.remarks.skipped})) == len(self._choices):
+            raise StreamError("\n".join(skipped[:5]) or _no_posts(self._files))
+        if lacking := self._lacking():
             raise StreamError(f"there is no field {lacking[0]!r} to --keep; --dry-run lists them")
-
-    @property
-    def size(self) -> int | None:
-        """In bytes, unless there is a pipe."""
-        return None if None in self._sizes else sum(filter(None, self._sizes))
 
     @property
     def position(self) -> int:
         """How many bytes have been read."""
-        pairs = zip(self._files, self._sizes, strict=True)
-        return sum(min(file.bytes_read, size or file.bytes_read) for file, size in pairs)
+        return sum(min(file.bytes_read, file.size or file.bytes_read) for file in self._files)
 
     def __iter__(self) -> Iterator[Batch]:
         yield from self.batches()
         self.raise_failures()
 
     def batches(self) -> Iterator[Batch]:
-        """A file that turns out damaged costs no other; `raise_failures` then reports it."""
-        for file in self._files:
+        """Once only. A file that turns out damaged costs no other; `raise_failures` reports it."""
+        for batches in self._batches:
             try:
-                begun = self._begun.pop(file.path, None)
-                yield from begun or chain.from_iterable(self._readers(file, self.remarks))
+                yield from batches
             except StreamError as error:
                 self._failures.append(str(error))
 
@@ -76,44 +76,36 @@ class Dump:
             raise StreamError("\n".join(self._failures))
 
     def _readers(self, file: InputFile, remarks: Remarks) -> Iterator[PostReader]:
-        choices = self._choices.setdefault(file.path, {})
-        for reader in open_readers(
-            file, self._options, remarks.skipped, timed=True, choices=choices
-        ):
+        for reader in open_readers(file, self._options, remarks.skipped, choices=self._choices):
             yield PostReader(reader, remarks)
 
-    def _check(self, file: InputFile, remarks: Remarks) -> bool:
-        if file.is_pipe:
-            batches = chain.from_iterable(self._readers(file, self.remarks))
-            taken = list(self._through_first_post(batches, GIVE_UP_AFTER))
-            self._begun[file.path] = chain(taken, batches)
-            return bool(taken)
-        starts = (self._through_first_post(iter(r)) for r in self._readers(replace(file), remarks))
-        return sum(1 for _ in chain.from_iterable(starts)) > 0
-
-    def _through_first_post(self, batches: Iterator[Batch], most: int = 0) -> Iterator[Batch]:
-        """Goes a little further while a field to keep has not turned up."""
-        posts = records = 0
+    def _start(self, batches: Iterable[Batch], most: int = 0) -> Iterator[Batch]:
+        """Through the first post, or a little further while a field to keep has not turned up."""
+        posts, records, keep = 0, 0, self._options.keep
         for batch in batches:
             yield batch
             posts, records = posts + len(batch.posts), records + len(batch)
-            kept = self.remarks.extras.issuperset(self._options.keep)
-            if posts >= GIVE_UP_AFTER or (posts and kept) or records > most > 0:
+            if (
+                posts >= GIVE_UP_AFTER
+                or (posts and not (keep and self._lacking()))
+                or records > most > 0
+            ):
                 return
 
+    def _lacking(self) -> list[str]:
+        chosen = [columns for kinds in self._choices.values() for columns in kinds.values()]
+        return [name for name in self._options.keep if not any(name in c.extras for c in chosen)]
 
-def read_batches(paths: Sequence[str], **options: object) -> Iterator[Batch]:
-    """The posts, deletions and rejects in files, folders or globs. See `ReadOptions`.
 
-    Raises StreamError at once for an unusable file, and after the last batch for a damaged one.
-    """
-    return iter(Dump(paths, ReadOptions(**options)))  # type: ignore[arg-type]
+def read_batches(paths: Sequence[str], **options: Any) -> Iterator[Batch]:
+    """The posts, deletions and rejects in files, folders or globs. See `ReadOptions` and `Dump`."""
+    return iter(Dump(paths, ReadOptions(**options)))
 
 
 def read_table(table: pa.Table, name: str, options: ReadOptions, remarks: Remarks) -> PostReader:
     """The batches of a table in memory, read as a Parquet file called `name` would be."""
-    chunks = read_record_batches(table.to_batches(8192), PostFinder(name, options))
-    return PostReader(Reader(name, chunks, options, timed=True), remarks)
+    chunks = parquet.read_batches(table.to_batches(parquet.MOST_ROWS), PostFinder(options))
+    return PostReader(Reader(name, filter(len, chunks), options, {}), remarks)
 
 
 @dataclass
@@ -124,9 +116,8 @@ class Preview:
     failure: StreamError | None = None
     format: str = ""
     encoding: str = ""
-    # All that it has.
     paths: Sequence[str] = ()
-    columns: Columns | None = None
+    used: dict[str, str] = field(default_factory=dict)
     posts: list[Post] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     remarks: Remarks = field(default_factory=Remarks)
@@ -134,16 +125,16 @@ class Preview:
 
 def preview(paths: Sequence[str | InputFile], options: ReadOptions) -> Iterator[Preview]:
     """One for each file that has posts or cannot be read, and one for those that were skipped."""
-    refuse_bombs(files := find_files(paths))
     skipped: list[str] = []
-    for file in files:
+    for file in find_files(paths):
         seen = Preview(file.name)
         try:
-            for reader in open_readers(file, options, skipped, timed=True):
-                seen = Preview(reader.name, paths=reader.paths)
-                seen.columns = next(iter(reader.chosen.values()), None)
-                if content := reader.content:
-                    seen.format, seen.encoding = content.format, content.encoding or ""
+            for reader in open_readers(file, options, skipped):
+                content = reader.content
+                assert content
+                columns = next(iter(reader.chosen.values()), Columns("", []))
+                about = content.format, content.encoding or "", columns.paths, columns.used
+                seen = Preview(reader.name, None, *about)
                 for batch in PostReader(reader, seen.remarks):
                     first = Batch(batch.posts.slice(0, _POSTS_SHOWN - len(seen.posts))).items()
                     seen.posts += [post for post in first if isinstance(post, Post)]
@@ -153,8 +144,7 @@ def preview(paths: Sequence[str | InputFile], options: ReadOptions) -> Iterator[
                 yield seen
                 seen = Preview(file.name)
         except StreamError as error:
-            paths_seen = error.paths if isinstance(error, ColumnsError) else seen.paths
-            yield replace(seen, failure=error, paths=paths_seen)
+            yield replace(seen, failure=error, paths=getattr(error, "paths", seen.paths))
     if skipped:
         yield Preview("", remarks=Remarks(skipped=skipped))
 
@@ -163,15 +153,14 @@ def preview_lines(paths: Sequence[str], options: ReadOptions) -> Iterator[str]:
     """For `replay --dry-run`. An unusable file is reported last, so that the others are shown."""
     failures, shown = [], False
     for seen in preview(paths, options):
-        if seen.failure:
-            failures.append(str(seen.failure))
+        failures += [str(seen.failure)] if seen.failure else []
         yield from (f"Skipped: {reason}" for reason in seen.remarks.skipped)
         if not seen.name or (seen.failure and not seen.posts):
             continue
         shown = True
         yield f"{seen.name}: " + ", ".join(filter(None, (seen.format, seen.encoding)))
-        if seen.columns and seen.posts:
-            used = dict.fromkeys(("text", "time", "id", "author"), "-") | {**seen.columns.used}
+        if seen.posts:
+            used = dict.fromkeys(("text", "time", "id", "author"), "-") | seen.used
             zone = f"{seen.posts[0].timezone or 'UTC'}, for the days of a new dataset"
             described = {"fields": ", ".join(seen.paths[:100]), **used, "zone": zone}
             yield from (f"  {part:9} {what}" for part, what in described.items())

@@ -1,7 +1,7 @@
 """What a user can tell the reader, where a dump does not speak for itself."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -13,10 +13,7 @@ from moodwire.stream.post import check_dataset_option
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each is the `moodwire replay` option of the same name.
-
-    An empty `id_field` or `author_field` says that the dump has no such column.
-    """
+    """The options of `moodwire replay`. An empty `id_field` or `author_field` means none."""
 
     dataset: str | None = None
     timezone: str | None = None
@@ -39,32 +36,22 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_dataset_option(self.dataset)
-        try:
-            for zone in filter(None, (self.timezone, self.days_in)):
-                zone_named(zone)
-            if self.encoding:
-                "".encode(self.encoding)
-        except StoreError as error:
-            raise StreamError(str(error)) from None
-        except LookupError:
-            raise StreamError(
-                f"there is no encoding {self.encoding!r}; write one like utf-8 or gb18030"
-            ) from None
-        if self.time_format and not _is_time_format(self.time_format):
-            raise StreamError(
-                f"{self.time_format!r} is not a time format; write one like '%d/%m/%Y %H:%M'"
-            )
-        try:
-            datetime.fromisoformat(self.crawl_time or "2020-01-20")
-        except ValueError:
-            raise StreamError(
-                f"{self.crawl_time!r} is not a crawl time; write one like '2020-01-20 18:30'"
-            ) from None
+        for zone in (self.timezone, self.days_in):
+            _check(zone, zone_named, "there is no time zone {!r}", "Asia/Shanghai, UTC or +08:00")
+        _check(self.encoding, "".encode, "there is no encoding {!r}", "utf-8 or gb18030")
+        _check(self.time_format, _try_format, "{!r} is not a time format", "'%d/%m/%Y %H:%M'")
+        example = "'2020-01-20 18:30'"
+        _check(self.crawl_time, datetime.fromisoformat, "{!r} is not a crawl time", example)
 
 
-def _is_time_format(pattern: str) -> bool:
+def _check(value: str | None, use: Callable[[str], object], fault: str, example: str) -> None:
     try:
-        datetime.strptime(datetime.now(UTC).strftime(pattern), pattern)  # noqa: DTZ007
-    except (ValueError, re.error):
-        return False
-    return "%" in pattern
+        if value:
+            use(value)
+    except (LookupError, StoreError, ValueError, re.error):
+        raise StreamError(f"{fault.format(value)}; write one like {example}") from None
+
+
+def _try_format(pattern: str) -> None:
+    if datetime.strptime(datetime.now(UTC).strftime(pattern), pattern) == datetime(1900, 1, 1):  # noqa: DTZ001, DTZ007
+        raise ValueError("it has no part of a time")

@@ -3,37 +3,28 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from cachetools import LRUCache
 
-from moodwire.store.batch import POST_SCHEMA, Batch, Reject, post_table
-from moodwire.store.identity import opening, repeat_of
+from moodwire.store.batch import POST_SCHEMA, Batch, Reject, post_table, with_columns
+from moodwire.store.identity import hashes, opening, repeat_of
 from moodwire.stream import wire
 from moodwire.stream.errors import BadPostError, StreamError
-from moodwire.stream.json_columns import concatenated
-from moodwire.stream.post import (
-    MAX_DATASET_NAME,
-    MAX_POST_BYTES,
-    check_dataset,
-    check_size,
-    describe,
-)
+from moodwire.stream.post import MAX_DATASET_NAME, MAX_POST_BYTES, check_size, describe
 from moodwire.stream.readers import cleaning, names
 from moodwire.stream.readers.columns import Columns
 from moodwire.stream.readers.reader import Reader
-from moodwire.stream.readers.rows import Chunk, Faults, Rows, mended, where
-from moodwire.stream.readers.times import TimeReader
+from moodwire.stream.readers.rows import TURN_BITS, Chunk, Record, Rows, mended, where
+from moodwire.stream.readers.spellings import Speller
+from moodwire.stream.readers.times import times_of
 
-# JSON may spend six bytes on a character.
-_SURELY_SMALL = MAX_POST_BYTES // 8
-_SHOWN = 5
-_REMEMBERED = 100_000
+_SHOWN, _REMEMBERED = 5, 100_000
 # Excel takes a post that begins with -, + or = for a formula, and saves its error instead.
 _NO_TEXT = pa.array([None, "", "#NAME?"])
-_PARTS = ("text", "title", "time", "id", "author")
+_LONG_NAME = BadPostError("dataset name too long", f"the limit is {MAX_DATASET_NAME} characters")
 # Missing, or rounded as 4.46E+15.
 _NO_ID = r"^(?:\d[.,]?\d*[eE]\+\d+)?$"
 # A row number, or a number whose end Excel or JavaScript may have cut.
@@ -48,8 +39,6 @@ class Remarks:
     columns: dict[str, str] = field(default_factory=dict)
     # Sentences on where times without a zone were taken to be, and on columns that were not used.
     assumed: set[str] = field(default_factory=set)
-    # The names in `meta` that some record had a column for.
-    extras: set[str] = field(default_factory=set)
     # Posts that were kept though some of their characters are lost.
     damaged: int = 0
     # Why each file in a folder or an archive that holds no posts was passed over.
@@ -69,165 +58,136 @@ class PostReader:
     """Iterating gives batches, and raises StreamError at the end if every record was rejected."""
 
     def __init__(self, reader: Reader, remarks: Remarks) -> None:
-        self._reader, self._remarks, self._chunk = reader, remarks, Chunk()
-        self._times = TimeReader(
-            reader.name, reader.options, remarks.assumed, lambda: reader.all_times(self._chunk)
-        )
-        self._repeats = _Repeats()
+        self.reader, self._remarks = reader, remarks
+        self._chunk, self._repeats = Chunk(), _Repeats()
+        pattern = reader.options.time_format
+        self._speller = Speller(reader.name, pattern, lambda: reader.all_times(self._chunk))
 
     def __iter__(self) -> Iterator[Batch]:
-        reasons: Counter[str] = Counter()
-        examples: dict[str, Reject] = {}
-        usable = False
-        for chunk in self._reader:
-            batch = self.batch(chunk)
+        rejects: list[Reject] | None = []
+        for batch in map(self.batch, self.reader):
             yield batch
-            if not (usable := usable or len(batch) > len(batch.rejects)):
-                reasons.update(reject.reason for reject in batch.rejects)
-                examples = {reject.reason: reject for reject in batch.rejects[::-1]} | examples
-        if reasons and not usable:
-            commonest = examples[reasons.most_common(1)[0][0]]
-            raise StreamError(f"{self._reader.name} has no usable row; {describe(commonest)}")
+            usable = rejects is None or len(batch) > len(batch.rejects)
+            rejects = None if usable else rejects or list(batch.rejects)
+        if rejects:
+            reasons = Counter(reject.reason for reject in rejects)
+            commonest = max(rejects, key=lambda reject: reasons[reject.reason])
+            raise StreamError(f"{self.reader.name} has no usable row; {describe(commonest)}")
 
     def batch(self, chunk: Chunk) -> Batch:
         """The posts of the file's next chunk."""
-        self._chunk = chunk
-        rejects, tables = [reject for _, reject in chunk.rejects], []
-        for rows in chunk.groups:
-            faults: Faults = {}
-            if isinstance(columns := self._reader.columns(rows), Columns):
-                table = self._posts(rows, columns, faults)
-                usable = ~np.isin(np.arange(len(rows)), list(faults))
-                tables.append(table.filter(usable) if faults else table)
-            else:
-                faults = dict.fromkeys(range(len(rows)), columns)
-            rejects += self._reader.rejects(rows, faults) if faults else []
-        posts = POST_SCHEMA.empty_table()
-        if tables:
+        self._chunk, posts = chunk, POST_SCHEMA.empty_table()
+        groups = sorted(chunk.groups, key=len, reverse=True)
+        if tables := [self._posts(rows, c) for rows in groups if (c := self.reader.columns(rows))]:
             posts = pa.concat_tables(tables).sort_by("place") if len(tables) > 1 else tables[0]
             posts = self._repeats.told_apart(posts).select(POST_SCHEMA.names)
-        return Batch(posts, chunk.deletions, sorted(rejects, key=lambda reject: reject.line))
+        deletions = [each._replace(source=self.reader.name) for each in chunk.deletions]
+        return Batch(posts, deletions, self.reader.rejects(chunk))
 
-    def _posts(self, rows: Rows, columns: Columns, faults: Faults) -> pa.Table:
-        options, is_own = self._reader.options, columns.platform is names.OWN
-        shown = [part for part in _PARTS if part != "title" or part in columns.used]
-        used = (f"{part} {columns.used.get(part, 'none')}" for part in shown)
-        self._remarks.columns.setdefault("; ".join(used), self._reader.name)
-        self._remarks.assumed.update(columns.doubts)
-        self._remarks.extras.update(columns.extras)
-        datasets: Any = options.dataset or ""
-        if columns.dataset:
-            too_long = f"(?s)^.{{{MAX_DATASET_NAME + 1}}}"
-            datasets = mended(rows.first(columns.dataset), too_long, _checked_dataset, faults)
-        texts = cleaning.texts_of(rows, columns, faults)
-        for index in where(texts.is_null() if is_own else pc.is_in(texts, _NO_TEXT)):
-            faults.setdefault(index, BadPostError("no text"))
+    def _posts(self, rows: Rows, columns: Columns) -> pa.Table:
+        options, is_own = self.reader.options, columns.platform == names.OWN
+        parts = ["text", *["title"] * ("title" in columns.used), "time", "id", "author"]
+        used = "; ".join(f"{part} {columns.used.get(part, 'none')}" for part in parts)
+        self._remarks.columns.setdefault(used, self.reader.name)
+        datasets = rows.named("" if options.dataset else "dataset")
+        rows.refuse(pc.greater(pc.utf8_length(datasets), MAX_DATASET_NAME), _LONG_NAME)
+        texts = cleaning.texts_of(rows, columns)
+        lacking = texts.is_null() if is_own else pc.is_in(texts, _NO_TEXT)
+        rows.refuse(lacking, BadPostError("no text"))
         texts = texts.fill_null("")
-        if not is_own:
-            texts = mended(texts, "\ufffd", self._damaged, faults)
+        texts = texts if is_own else mended(texts, "\ufffd", self._damaged, rows.faults)
         ids = cleaning.identifiers_of(rows, columns.id)
         dating_ids = cleaning.identifiers_of(rows, columns.thread) if columns.thread else ids
+        times, assumed = times_of(rows, columns, dating_ids, self._speller, options)
+        self._remarks.assumed.update(assumed, columns.doubts)
         posts = post_table(
             id=ids,
             text=texts,
-            **self._times.read(rows, columns, dating_ids, faults),
-            author=cleaning.identifiers_of(rows, columns.author) if columns.author else "",
-            declared_lang=cleaning.languages_of(rows, columns) if columns.lang else "",
-            dataset=datasets,
+            **times,
+            author=cleaning.identifiers_of(rows, columns.author),
+            declared_lang=cleaning.languages_of(rows, columns),
+            dataset=options.dataset or datasets,
             is_repost=cleaning.reposts_of(rows, columns, texts),
-            meta=cleaning.meta_of(rows, columns, keep_all=options.keep_all, keep=set(options.keep)),
-            source=self._reader.name,
-            line=rows.lines,
+            meta=cleaning.meta_of(rows, columns, options),
+            source=self.reader.name,
+            line=rows.places >> TURN_BITS,
         )
+        # JSON may spend six bytes on a character.
         sizes = sum(np.array(pc.binary_length(posts[n])) for n in ("text", "id", "author", "meta"))
-        for index in set(np.flatnonzero(sizes > _SURELY_SMALL).tolist()) - faults.keys():
+        for index in set(where(sizes > MAX_POST_BYTES // 8)) - rows.faults.keys():
             try:
                 check_size(wire.encode_posts(posts.slice(index, 1))[0].as_py().encode())
             except BadPostError as error:
-                faults[index] = error
-        posts = posts.append_column("place", pa.array(rows.places))
-        return posts.append_column("is_own", pa.repeat(is_own, len(rows)))
+                rows.faults[index] = error
+        posts = posts.append_column("place", [rows.places])
+        posts = posts.append_column("is_own", pa.repeat(is_own, len(rows)))
+        return posts.filter(~rows.failed) if rows.faults else posts
 
     def _damaged(self, text: str) -> str:
         if 3 * text.count("\ufffd") > len(text):
-            encoding = getattr(self._reader.content, "encoding", None) or "utf-8"
+            encoding = getattr(self.reader.content, "encoding", None) or "utf-8"
             raise BadPostError("unreadable text", f"it is not {encoding}; try --encoding")
         self._remarks.damaged += 1
         return text
 
 
-def _checked_dataset(name: str) -> str:
-    check_dataset(name)
-    return name
-
-
 class _Repeats:
-    """Keeps apart posts of one file that the store would take for the same."""
+    """Keeps apart posts of one file that the store would take for the same, by numbering them.
+
+    With no id or author, ten rows of "转发微博" in one minute are ten people's posts. Under a
+    thread's id, a post with another time or author may be another post.
+    """
 
     def __init__(self) -> None:
-        self._recent: Counter[int] = Counter()
-        self._older: Counter[int] = Counter()
         self._earlier: list[pa.Table] = []
-        self._last_id, self._runs = "", 0
+        self._counts: LRUCache[int, int] = LRUCache(_REMEMBERED)
 
     def told_apart(self, posts: pa.Table) -> pa.Table:
-        ids = posts["id"].combine_chunks()
-        has_none = np.array(pc.match_substring_regex(ids, _NO_ID))
-        anonymous = has_none & np.array(pc.equal(posts["author"], ""))
-        numbers = np.ones(len(posts), int)
-        if anonymous.any():
-            numbers[anonymous] = self._count(posts.select(["created_at", "text"]).filter(anonymous))
-        if (judged := ~has_none & ~np.array(posts["is_own"])).any():
-            some = posts.select(["id", "created_at", "author", "text"])
-            numbers[judged] += self._differ(some if judged.all() else some.filter(judged))
-        if not (repeated := numbers > 1).any():
-            return posts
-        marked = map(repeat_of, ids.filter(repeated).to_pylist(), numbers[repeated].tolist())
-        ids = pc.replace_with_mask(ids, pa.array(repeated), pa.array(marked, pa.string()))
-        return posts.set_column(0, "id", ids)
-
-    def _count(self, posts: pa.Table) -> list[int]:
-        """With no id or author, ten rows of "转发微博" in one minute are ten people's posts.
-
-        Their numbers come out the same in an overlapping dump, so each still counts once.
-        """
-        if len(self._recent) > _REMEMBERED:
-            self._older, self._recent = self._recent, Counter()
-        texts = np.array(posts["text"].cast(pa.binary()))
-        times = posts["created_at"].cast(pa.int64()).to_numpy().tolist()
-        counts, recent, older = [], self._recent, self._older
-        for key in map(hash, zip(times, texts, strict=True)):
-            recent[key] = count = (recent.get(key) or older.get(key, 0)) + 1
-            counts.append(count)
-        return counts
-
-    def _differ(self, posts: pa.Table) -> Any:
-        """Whether each is another post than the first under its id: a thread's, or an author's."""
-        keys = posts["id"].combine_chunks()
-        # The store tells apart posts under a weak id by itself. Only a run under one is marked.
-        before = pa.concat_arrays([pa.array([self._last_id]), keys[:-1]])
-        runs = self._runs + np.cumsum(np.array(pc.not_equal(keys, before)))
-        self._last_id, self._runs = keys[-1].as_py(), int(runs[-1])
-        if (weak := pc.match_substring_regex(keys, _WEAK_ID)).true_count:
-            keys = pc.if_else(weak, concatenated(keys, " ", pa.array(runs).cast(pa.string())), keys)
+        ids, times = posts["id"].combine_chunks(), posts["created_at"].cast(pa.int64())
+        has_none, keys = np.array(pc.match_substring_regex(ids, _NO_ID)), hashes(ids)
+        if (anonymous := has_none & np.array(pc.equal(posts["author"], ""))).any():
+            keys = np.where(anonymous, hashes(times.cast(pa.string()), posts["text"]), keys)
         starts = pc.binary_slice(posts["text"].cast(pa.binary()), 0, 200)
-        posts = pa.table({"key": keys, "at": posts[1], "author": posts[2], "start": starts})
+        here = pa.table({"key": keys, "at": times, "author": posts["author"], "start": starts})
+        known = self._remember(here)
+        every, places = known["key"].to_numpy(), np.arange(len(known) - len(here), len(known))
+        matches = np.flatnonzero(pc.is_in(known["key"], pa.array(keys)))
+        firsts = matches[pc.index_in(keys, pa.array(every[matches]))]
+        # The store tells apart posts under a weak id by itself. Only a run under one is marked.
+        if (weak := (firsts < places) & np.array(pc.match_substring_regex(ids, _WEAK_ID))).any():
+            runs = np.flatnonzero(np.append(True, every[1:] != every[:-1]))
+            firsts[weak] = runs[np.searchsorted(runs, places[weak], "right") - 1]
+        again = (firsts < places) & (anonymous | ~(has_none | np.array(posts["is_own"])))
+        if not again.any():
+            return posts
+        later, earlier = (known.take(at[again]) for at in (places, firsts))
+        same = [np.array(pc.equal(later[part], earlier[part])) for part in ("at", "author")]
+        doubtful = anonymous[again] | ~(same[0] & same[1])
+        again[again.copy()] = doubtful
+        pairs = (table.filter(doubtful).to_pylist() for table in (later, earlier))
+        marked = map(self._numbered, ids.filter(again).to_pylist(), anonymous[again], *pairs)
+        return with_columns(posts, id=pc.replace_with_mask(ids, again, pa.array(marked, "string")))
+
+    def _remember(self, posts: pa.Table) -> pa.Table:
+        """Gives the latest posts, which end with these."""
         while sum(map(len, self._earlier[1:])) > _REMEMBERED:
             del self._earlier[0]
-        known = pa.concat_tables([*self._earlier, posts])
         # A slow pipe sends a row at a time, and those are joined up.
         small = [self._earlier.pop()] if self._earlier and len(self._earlier[-1]) < 1000 else []
         self._earlier.append(pa.concat_tables([*small, posts]).combine_chunks())
-        seen = known.filter(pc.is_in(known["key"], keys))
-        firsts = seen.take(pc.index_in(keys, seen["key"].combine_chunks()))
-        same_time, same_author = (np.array(pc.equal(posts[n], firsts[n])) for n in ("at", "author"))
-        differ = ~(same_time & same_author)
-        for index in np.flatnonzero(same_time != same_author).tolist():
-            a, b = (
-                opening(t["start"][index].as_py().decode(errors="ignore")) for t in (posts, firsts)
-            )
-            alike = a.startswith(b) or b.startswith(a)
-            # An author may have changed their name, but many write the same few words at once.
-            renamed = same_time[index] and min(len(a), len(b)) >= 20
-            differ[index] = not (alike and (same_author[index] or renamed))
-        return differ
+        return pa.concat_tables(self._earlier)
+
+    def _numbered(self, post_id: str, is_anonymous: bool, post: Record, first: Record) -> str:
+        if is_anonymous:
+            self._counts[post["key"]] = count = self._counts.get(post["key"], 1) + 1
+            return repeat_of(post_id, count)
+        return repeat_of(post_id, 2) if _differ(post, first) else post_id
+
+
+def _differ(post: Record, first: Record) -> bool:
+    same_time, same_author = (post[part] == first[part] for part in ("at", "author"))
+    if not (same_time or same_author):
+        return True
+    a, b = (opening(each["start"].decode(errors="ignore")) for each in (post, first))
+    # An author may have changed their name, but many write the same few words at once.
+    return not ((a.startswith(b) or b.startswith(a)) and (same_author or min(len(a), len(b)) >= 20))

@@ -2,21 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import date
-from typing import Any
 
 import pandas as pd
 
 from moodwire.stream.errors import BadPostError, StreamError
-from moodwire.stream.post import FIRST_YEAR, LAST_YEAR, describe
-from moodwire.stream.readers import spellings
+from moodwire.stream.post import FIRST_YEAR, LAST_YEAR
 from moodwire.stream.readers.decoding import Content
-from moodwire.stream.readers.files import InputFile, find_files
-from moodwire.stream.readers.formats import format_of
+from moodwire.stream.readers.files import InputFile, find_files, unpack
+from moodwire.stream.readers.formats import read_chunks
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.rows import MISSING, as_text
-from moodwire.stream.readers.unpacking import naming_damage, refuse_bombs, unpack
+from moodwire.stream.readers.rows import MISSING, TURN_BITS, as_text
+from moodwire.stream.readers.spellings import TIME_LIKE, Speller
 
 # A row's cells by the names of their columns, after its line.
 Record = tuple[int, dict[str, str]]
@@ -31,21 +27,17 @@ _COMPACT_DATE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d")
 
 def read_small_table(path: str | InputFile) -> list[Record]:
     """Every row, as text. A line that cannot be read raises StreamError."""
-    refuse_bombs(files := find_files([path]))
     records: list[Record] = []
-    for source in (source for file in files for source in unpack(file)):
-        content = Content(source, ReadOptions(), bare_text=False)
-        with naming_damage(source.name):
-            for chunk in format_of(content).read(content):
-                for _, reject in chunk.rejects:
-                    raise StreamError(
-                        f"{source.name}, {describe(reject)}; mend or remove that line"
-                    )
-                for rows in chunk.groups:
-                    cells = ({k: as_text(v) for k, v in row.items()} for row in rows.dicts())
-                    records += zip(rows.lines.tolist(), cells, strict=True)
-                if len(records) > MOST_ROWS:
-                    raise StreamError(f"{source.name} has over {MOST_ROWS:,} rows; shorten it")
+    for source in (source for file in find_files([path]) for source in unpack(file)):
+        for chunk in read_chunks(Content(source, ReadOptions())):
+            for place, (error, _) in chunk.unreadable:
+                line = f"line {place >> TURN_BITS}: {error}"
+                raise StreamError(f"{source.name}, {line}; mend or remove that line")
+            for rows in chunk.groups:
+                cells = ({k: as_text(v) for k, v in row.items()} for row in rows.dicts())
+                records += zip((rows.places >> TURN_BITS).tolist(), cells, strict=True)
+            if len(records) > MOST_ROWS:
+                raise StreamError(f"{source.name} has over {MOST_ROWS:,} rows; shorten it")
     if len(dict(records)) < len(records):  # Several files or sheets, or JSON on one line.
         return [(number, row) for number, (_, row) in enumerate(records, 1)]
     return records
@@ -99,7 +91,7 @@ def _number(cell: str) -> float | None:
 def _date_column(records: Sequence[Record]) -> str:
     for name in records[0][1] if records else ():
         cells = _cells(records, name)
-        dated = sum(bool(spellings.TIME_LIKE.match(c) or _COMPACT_DATE.fullmatch(c)) for c in cells)
+        dated = sum(bool(TIME_LIKE.match(c) or _COMPACT_DATE.fullmatch(c)) for c in cells)
         if 2 * dated > len(cells):
             return name
     raise StreamError("no column holds dates; write one row for each date, as in 2020-01-20")
@@ -107,22 +99,17 @@ def _date_column(records: Sequence[Record]) -> str:
 
 def _times(records: Sequence[Record], name: str) -> list[pd.Timestamp]:
     """The order of day and month must follow from the column as a whole."""
-    cells = [spellings.normalised(cell[:80]) for cell in _cells(records, name)]
-    readings = [spellings.possible_dates(cell) for cell in cells]
-    orders = [
-        o for o in spellings.ORDERS if all(o in each for each in readings if each is not None)
-    ]
-    if len({tuple(each[order] for each in readings if each) for order in orders}) != 1:
-        raise StreamError(f"cannot tell the day from the month in {name}; write 2020-01-20")
-    times = []
-    for (line, _), cell, reading in zip(records, cells, readings, strict=True):
-        moment: Any = None
-        with suppress(ValueError, OverflowError, BadPostError):
-            if _COMPACT_DATE.fullmatch(cell):
-                moment = date.fromisoformat(cell)
-            elif (found := spellings.from_text(cell, reading[orders[0]] if reading else None))[1]:
-                moment = found.moment
-        if moment is None or not FIRST_YEAR <= moment.year <= LAST_YEAR:
-            raise StreamError(f"line {line} has {cell!r} for {name}; write a date like 2020-01-20")
-        times.append(pd.Timestamp(moment))
+    cells, times = _cells(records, name), []
+    speller = Speller(name, None, lambda: cells)
+    for (line, _), cell in zip(records, cells, strict=True):
+        try:
+            times.append(pd.Timestamp(speller.read(cell)))
+            if not FIRST_YEAR <= times[-1].year <= LAST_YEAR:
+                raise BadPostError("time out of range")
+        except BadPostError:
+            remedy = "write a date like 2020-01-20"
+            raise StreamError(f"line {line} has {cell!r} for {name}; {remedy}") from None
+        except StreamError:
+            remedy = "write 2020-01-20"
+            raise StreamError(f"cannot tell the day from the month in {name}; {remedy}") from None
     return times

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
 from datetime import time
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,6 +18,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    create_model,
     field_validator,
 )
 from pydantic_core import ErrorDetails
@@ -125,30 +127,27 @@ class Filtered(_Table):
         return PostFilter(self.match, self.lang)
 
 
-class Files(Filtered):
-    """The keys after `path` are those of `ReadOptions`."""
+# The keys of `ReadOptions` that a source sets. Its dataset sets the other two.
+_READING: dict[str, Any] = {
+    each.name: (OneOrMore[str], []) if each.name == "keep" else (each.type, each.default)
+    for each in fields(ReadOptions)
+    if each.name not in ("dataset", "days_in")
+}
+
+
+class Files(create_model("Reading", __base__=Filtered, **_READING)):  # type: ignore[misc]
+    """A folder or a file to follow, and how to read it."""
 
     path: ExistingPath
-    timezone: str | None = None
-    text_field: str | None = None
-    time_field: str | None = None
-    id_field: str | None = None
-    author_field: str | None = None
-    time_format: str | None = None
-    crawl_time: str | None = None
-    encoding: str | None = None
-    keep: OneOrMore[str] = []
-    keep_all: bool = False
 
-    @field_validator("timezone", "time_format", "crawl_time", "encoding")
+    @field_validator(*_READING)
     @classmethod
-    def _is_usable(cls, value: str, info: ValidationInfo) -> str:
+    def _is_usable(cls, value: Any, info: ValidationInfo) -> Any:
         _as_value_error(ReadOptions, **{str(info.field_name): value})
         return value
 
     def read_options(self, dataset: str, days_in: str | None) -> ReadOptions:
-        own = self.model_dump(exclude={"path", *Filtered.model_fields})
-        own["keep"] = tuple(self.keep)
+        own = self.model_dump(include=set(_READING)) | {"keep": tuple(self.keep)}
         return ReadOptions(dataset, days_in=days_in, **own)
 
 

@@ -148,6 +148,17 @@ def test_comments_take_neither_the_text_nor_the_id_of_what_they_are_about(read):
     assert (posts.texts, set(posts.ids)) == ([f"remark number {n}" for n in range(8)], {""})
 
 
+def test_a_comment_does_not_get_the_title_of_its_video(read):
+    rows = "".join(f"c{n},Baking part {n},so good {n},2020-01-20\n" for n in range(2))
+    assert read("comment_id,video_title,text,date\n" + rows).texts == ["so good 0", "so good 1"]
+
+
+def test_a_label_with_a_telling_name_is_not_the_text(read):
+    video = {"id": "7", "desc": PROSE, "createTime": 1595346916, "textLanguage": "zh-Hans"}
+    video |= {"post_status": "Public", "author": {"id": "1", "followingCount": 3}}
+    assert read([video]).texts == [PROSE]
+
+
 def test_an_id_that_repeats_gives_way_to_one_that_does_not(read):
     rows = "".join(f"4800000000000001,r{n},2020-01-20,remark {n}\n" for n in range(3))
     assert read("mid,review_id,date,text\n" + rows).ids == ["r0", "r1", "r2"]
@@ -195,12 +206,12 @@ def test_a_rounded_count_is_no_text(read, written, count):
     assert (post.text, post.meta) == ("好吃", {"replies": count})
 
 
-def test_a_unix_time_overrules_the_platforms_zone_only_if_they_differ(read):
+def test_a_unix_time_overrules_the_platforms_zone(read):
     row = "id,timestamp,unix_timestamp,body,retweet_count\na,2020-07-21 {}:55:16,1595346916,Hi,0\n"
-    for hour, column in (("17", "unix_timestamp"), ("15", "timestamp")):
+    for hour in (17, 15):
         posts = read(row.format(hour))
         assert posts.times == ["2020-07-21T15:55:16+00:00"]
-        assert f"time {column};" in posts.remarks
+        assert "time unix_timestamp;" in posts.remarks
 
 
 def test_a_channels_negative_id_is_an_author_and_a_posts_id_is_not(read):

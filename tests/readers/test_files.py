@@ -25,8 +25,8 @@ from hypothesis import strategies as st
 from moodwire.stream.errors import StreamError
 from moodwire.stream.readers import ReadOptions, read_batches, read_rows
 from moodwire.stream.readers.dump import read_table
-from moodwire.stream.readers.limits import MAX_RECORD_BYTES
 from moodwire.stream.readers.posts import Remarks
+from moodwire.stream.readers.rows import MAX_RECORD_BYTES
 from moodwire.stream.readers.texts import read_texts
 
 HEADER = ["id", "date", "text"]
@@ -419,6 +419,16 @@ def test_an_encoding_that_could_be_several_is_refused(read):
     assert read(content, encoding="gb18030").texts == ["I’m so glad", "It’s fine"]
 
 
+@pytest.mark.parametrize("text", ["What a goal 😂", "Don’t be late", "So good ❤", "“Never” again…"])
+def test_a_short_english_file_in_gb18030_is_never_taken_for_western_text(read, text):
+    content = f"date,text\n2020-01-20,We all went to see the match. {text}\n".encode("gb18030")
+    try:
+        outcome = read(content).texts[0]
+    except StreamError as error:
+        outcome = str(error)
+    assert outcome.endswith(text) or "name it with --encoding" in outcome
+
+
 @pytest.mark.parametrize("separator", ["\t", ","])
 def test_two_stray_quotes_do_not_swallow_the_rows_between_them(read, separator):
     texts = ['"Best day', "so sad", 'he said wow"', "last"]
@@ -486,10 +496,8 @@ def test_arrow_and_python_read_a_long_file_with_odd_rows_alike(read, monkeypatch
         lines.insert(chance.randrange(len(lines) * 9 // 10, len(lines)), line)
     monkeypatch.setattr("moodwire.stream.readers.decoding.CHUNK_BYTES", 100_000)
     fast = read(b"\n".join(lines))
-    monkeypatch.setattr("moodwire.stream.readers.formats.lines._FEW", 10**9)
-    monkeypatch.setattr(
-        "moodwire.stream.readers.formats.delimited.Parser._by_arrow", lambda *_: None
-    )
+    monkeypatch.setattr("moodwire.stream.readers.formats.json._FEW", 10**9)
+    monkeypatch.setattr("moodwire.stream.readers.formats.delimited.Parser._by_arrow", lambda *_: [])
     slow = read(b"\n".join(lines))
     assert (fast, vars(fast)) == (slow, vars(slow))
     assert len(fast) > 3500

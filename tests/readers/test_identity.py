@@ -58,8 +58,15 @@ def test_posts_under_their_threads_id_stay_apart(read):
 def test_a_threads_id_may_come_back_later_but_a_second_crawl_is_the_same_post(read):
     rows = ["t1,10:00,first", "t2,10:01,other", "t1,10:02,a reply", "t2,10:09,other", "7,10:03,a"]
     rows += ["t3,10:04,b", "7,10:05,a row number again"]
+    rows += [f"p{n},11:00,alone" for n in range(20)]
     lines = "".join(row.replace(",", ",2020-01-20 ", 1) + "\n" for row in rows)
-    assert read("id,date,text\n" + lines).ids == ["t1", "t2", "t1#2", "t2", "7", "t3", "7"]
+    assert read("id,date,text\n" + lines).ids[:7] == ["t1", "t2", "t1#2", "t2", "7", "t3", "7"]
+
+
+def test_comments_do_not_take_their_posts_id_even_if_most_posts_have_one(read):
+    about = [f"44625739302841{n}1" for n in (1, 2, 3, 4, 4)]
+    rows = "".join(f"{post},2020-01-20 10:0{n},第{n}条评论\n" for n, post in enumerate(about))
+    assert read("weibo_id,date,text\n" + rows).ids == [""] * 5
 
 
 def test_comments_under_their_posts_id_neither_replace_it_nor_count_twice(read):

@@ -458,6 +458,8 @@ def test_a_posts_comments_and_reposts_are_posts_under_any_names(read):
         ("微博正文", '"转发理由:谢谢\n原始用户: 甲\n转发内容: 气死我了"', "谢谢//@甲:气死我了"),
         ("content", "气死我了转发理由:谢谢", "谢谢//@原文:气死我了"),
         ("tweet_text", r"Well\nterrible", "Well\nterrible"),
+        ("微博正文", "排队排了很久 ...全文", "排队排了很久 ..."),
+        ("微博正文", "请看全文", "请看全文"),
         ("text", r"see C:\new", r"see C:\new"),
         ("text", "太好了 😭".encode().decode("latin-1"), "太好了 😭"),
         ("text", '<img src=a.png title="[泪]">加班', "[泪]加班"),
