@@ -17,8 +17,10 @@ from moodwire.model.networks.encoded import Ragged
 from moodwire.model.networks.integer_product import LANES, STATE_UNITS, TILE, multiply, packed
 from moodwire.model.networks.recurrence import Context, Recurrence
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inlined = numba.njit(inline="always", fastmath=True, error_model="numpy")
+# Not `arcp`: a division has a unit of its own, while a reciprocal takes three multiplications.
+_FAST_MATH = {"contract", "nnan", "ninf", "nsz"}
+_compiled = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+_inlined = numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")
 f32 = np.float32
 Shorts = NDArray[np.int16]
 # Of the gates i, f, g and o, all but g are sigmoids: (1 + tanh(x / 2)) / 2.

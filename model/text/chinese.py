@@ -44,8 +44,9 @@ _SIGNS_IN_WORDS = utf8("+#&._%-")
 
 
 class _Dictionary(NamedTuple):
-    frequencies: Lookup
-    log_total: float
+    # Gives each word its position in `log_chances`. The first is that of an unknown character.
+    words: Lookup
+    log_chances: NDArray[np.float64]
 
 
 class _Route(NamedTuple):
@@ -91,8 +92,10 @@ def _dictionary() -> _Dictionary:
         pyarrow.csv.ParseOptions(delimiter=" ", quote_char=False),
     )
     frequencies = entries["frequency"].to_numpy()
-    lookup = Lookup.of(entries["word"], frequencies, prefixes=True)
-    return _Dictionary(lookup, log(frequencies.sum()))
+    distinct, positions = np.unique(frequencies, return_inverse=True)
+    logs = np.array([log(frequency) for frequency in (1, *distinct.tolist())])
+    words = Lookup.of(entries["word"], positions + 1, prefixes=True)
+    return _Dictionary(words, logs - log(frequencies.sum()))
 
 
 @cache
@@ -146,14 +149,14 @@ def _plan(text: Bytes, dictionary: _Dictionary, route: _Route) -> None:
         route.ends[at], route.scores[at] = end, 0
         if not _may_be_in_word(code):
             continue
-        best, alone, hashed = -np.inf, route.scores[end] - dictionary.log_total, EMPTY_HASH
+        best, alone, hashed = -np.inf, dictionary.log_chances[0] + route.scores[end], EMPTY_HASH
         while _may_be_in_word(code):
             hashed = extend(hashed, code)
-            frequency = value_of(dictionary.frequencies, hashed)
-            if frequency == MISSING:
+            position = value_of(dictionary.words, hashed)
+            if position == MISSING:
                 break
-            if frequency != PREFIX:
-                score = log(frequency) - dictionary.log_total + route.scores[end]
+            if position != PREFIX:
+                score = dictionary.log_chances[position] + route.scores[end]
                 if score >= best:
                     best, route.ends[at] = score, end
             code, end = character(text, end)
