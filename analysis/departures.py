@@ -269,7 +269,7 @@ def _volume_flags(history: Tally, series: int, now: float) -> Iterator[_Flag]:
     for length in _WINDOWS:
         posts = _trailing(counted, length)
         posts[: length - 1] = 0
-        earlier = np.sort(_earlier_days(np.where(posts > 0, posts, np.nan), np.nan), axis=0)
+        earlier = np.sort(_earlier_days(np.where(posts > 0, posts, np.nan)), axis=0)
         days = np.isfinite(earlier).sum(0, keepdims=True)
         median, most = (np.take_along_axis(earlier, i, 0)[0] for i in (days // 2, days - 1))
         median[days[0] < _MIN_VOLUME_DAYS] = np.nan
@@ -314,8 +314,11 @@ def _looks(
         return
     cycle = _daily_cycle(slots)
     for length, reference in _WINDOWS.items():
-        normal = _normal(slots, *cycle, length, reference)
         windows = slots.windows(length, SLOT_SECONDS)
+        too_few = max(windows.posts.max(), windows.hits.max()) < MIN_POSTS
+        if too_few and not (length == 1 and minutes):
+            continue
+        normal = _normal(slots, *cycle, length, reference)
         over = windows.times <= now
         yield windows.at(over), length * SLOT_SECONDS, _at(normal, over)
         if length == 1 and minutes:
@@ -340,11 +343,11 @@ def _daily_cycle(slots: _Fractions) -> tuple[Floats, Floats]:
     # A day counts by its posts while they are few, so that one day's flood cannot set the cycle.
     weight = 200 * slots.posts / (slots.posts + 200)
     per_slot = (weight, weight * offset, weight**2 / np.maximum(4 * slots.posts, 1))
-    own = [_earlier_days(each, 0).sum(0) for each in per_slot]
+    own = list(map(_sum_of_earlier_days, per_slot))
     # A slot with few posts leans on the three hours around it, and those lean on no cycle at all.
     padded = (np.pad(each, [(0, _NEIGHBOURS), (0, 0)]) for each in per_slot)
     around = (_trailing(each, 2 * _NEIGHBOURS + 1)[_NEIGHBOURS:] for each in padded)
-    near = [_earlier_days(each, 0).sum(0) for each in around]
+    near = list(map(_sum_of_earlier_days, around))
     near_posts, own_posts = near[0] + _CYCLE_POSTS / 2, own[0] + _CYCLE_POSTS
     cycle = (own[1] + _CYCLE_POSTS * near[1] / near_posts) / own_posts
     return cycle, (own[2] + near[2] * (_CYCLE_POSTS / near_posts) ** 2) / own_posts**2
@@ -481,7 +484,8 @@ def _level(share: Floats, posts: Floats) -> Floats:
 def _trailing(values: Floats, length: int) -> Floats:
     """For each row, the sum of the `length` rows up to it."""
     sums = np.cumsum(values, 0)
-    return sums - _shifted(sums, length, 0)
+    sums[length:] -= sums[: max(len(sums) - length, 0)]
+    return sums
 
 
 def _before(values: Floats, length: int, window: int) -> Floats:
@@ -489,9 +493,15 @@ def _before(values: Floats, length: int, window: int) -> Floats:
     return _shifted(_trailing(values, length), window, 0)
 
 
-def _earlier_days(values: Floats, missing: float) -> Floats:
+def _earlier_days(values: Floats) -> Floats:
     """The rows as they were on each day of the baseline, along a new first axis."""
-    return np.stack([_shifted(values, _DAY * day, missing) for day in range(1, BASELINE_DAYS + 1)])
+    return np.stack([_shifted(values, _DAY * day, np.nan) for day in range(1, BASELINE_DAYS + 1)])
+
+
+def _sum_of_earlier_days(values: Floats) -> Floats:
+    """For each row, the sum of the same time's rows over the baseline's days."""
+    by_day = np.pad(values, [(0, -len(values) % _DAY), (0, 0)]).reshape(-1, _DAY * values.shape[1])
+    return _before(by_day, BASELINE_DAYS, 1).reshape(-1, values.shape[1])[: len(values)]
 
 
 def _shifted(values: Floats, rows: int, missing: float) -> Floats:

@@ -53,6 +53,8 @@ def stretch_numbers(counted: Tally) -> NDArray[np.int64]:
 
     A period that two models share is MIXED, and belongs to no stretch.
     """
+    if comparable(counted.models):
+        return np.zeros(len(counted.periods), np.int64)
     numbers, number = [], 0
     seen: Models = frozenset()
     for start in counted.periods.tolist():

@@ -4,8 +4,12 @@ A materialized view would count a redelivered post twice, so each slot is counte
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +23,9 @@ from moodwire.store.sql import literal, pieces
 
 # Keeps a statement's memory small.
 _SLOTS_PER_STATEMENT = 500
+# A statement takes 20 ms to start, so quiet slots go together in larger numbers.
+_QUIET_SLOTS_PER_STATEMENT, _POSTS_OF_BUSY_SLOT = 3000, 100
+_STATEMENTS_AT_ONCE = 2
 # Keeps a statement within ClickHouse's limits, however many long topics there are.
 _CONDITION_CHARACTERS = 40_000
 EPOCH_DAY = date(1970, 1, 1)
@@ -96,10 +103,7 @@ def slots_of(rows: pa.Table) -> set[Slot]:
 
 def slot_filters(dataset: str, slots: Collection[Slot]) -> Iterator[str]:
     """Conditions on the sort key that together match these slots."""
-    for chunk in pieces(sorted(slots), _SLOTS_PER_STATEMENT):
-        days = literal(sorted({slot.day.isoformat() for slot in chunk}))
-        starts = literal([slot.start for slot in chunk])
-        yield f"dataset = {literal(dataset)} AND day IN {days} AND slot IN {starts}"
+    return (_filter(dataset, some) for some in pieces(sorted(slots), _SLOTS_PER_STATEMENT))
 
 
 def slots_where(store: Database, condition: str) -> set[Slot]:
@@ -113,8 +117,9 @@ def refresh(store: Database, dataset: str, slots: Collection[Slot]) -> None:
         return
     # Readers keep their answers until `slot_aggregates` changes, so that is written last.
     _refresh_groups(store, dataset, slots, kept_groups(store, dataset))
-    for condition in slot_filters(dataset, _unexpired(store, dataset, slots)):
-        store.engine.execute(_slot_aggregates(condition))
+    conditions = _filters_by_size(store, dataset, _unexpired(store, dataset, slots))
+    with ThreadPoolExecutor(_STATEMENTS_AT_ONCE) as threads:
+        list(threads.map(store.engine.execute, map(_slot_aggregates, conditions)))
 
 
 def count_new_groups(store: Database, dataset: str) -> None:
@@ -150,6 +155,31 @@ def _refresh_groups(
                 f"dataset = {literal(dataset)} AND group_key IN {keys} AND day IN {literal(days)}"
             )
         )
+
+
+def _filter(dataset: str, slots: Collection[Slot]) -> str:
+    days = literal([day.isoformat() for day in sorted({slot.day for slot in slots})])
+    starts = literal([slot.start for slot in slots])
+    return f"dataset = {literal(dataset)} AND day IN {days} AND slot IN {starts}"
+
+
+def _filters_by_size(store: Database, dataset: str, slots: Collection[Slot]) -> Iterator[str]:
+    """As `slot_filters`, with more slots in a condition where they hold few posts."""
+    if len(slots) <= _SLOTS_PER_STATEMENT:
+        yield from slot_filters(dataset, slots)
+        return
+    in_order, changed = sorted(slots), Counter(slot.day for slot in slots)
+    posts = store.rows(
+        f"SELECT day, count() FROM post_rows WHERE dataset = {literal(dataset)} AND "
+        f"day >= {literal(min(changed))} AND day <= {literal(max(changed))} GROUP BY day"
+    )
+    busyness = {day: count / max(changed[day], 1) / _POSTS_OF_BUSY_SLOT for day, count in posts}
+    sizes = np.array([busyness.get(slot.day, 0) for slot in in_order]) / _SLOTS_PER_STATEMENT
+    filled = sizes.clip(1 / _QUIET_SLOTS_PER_STATEMENT, 1 / _SLOTS_PER_STATEMENT).cumsum()
+    # Equal parts, so that the statements that run together end together.
+    ends = np.searchsorted(filled, np.linspace(0, filled[-1], ceil(filled[-1]) + 1), "right")
+    for first, end in pairwise(ends.tolist()):
+        yield _filter(dataset, in_order[first:end])
 
 
 def _unexpired(store: Database, dataset: str, slots: Collection[Slot]) -> list[Slot]:

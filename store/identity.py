@@ -27,7 +27,7 @@ _COARSE = "00000"
 # For Arrow: the commonest ids that say nothing, and the rest of those that may be in doubt.
 _PLAINLY_WEAK = r"^([0-9]{0,9}|.*#[0-9]+)$"
 _WORTH_A_LOOK = r"^\p{Nd}[\p{Nd}.,eE+]*$|#\p{Nd}+$|^\.0$"
-_PLAINLY_REAL = r"^[0-9]{9,}[1-9]$"
+_PLAINLY_REAL = r"^([0-9]{9,}[1-9]|[0-9]{15,}[1-9]0)$"
 # What two crawls of one post may write differently.
 _UNSTABLE = re.compile(
     r"https?://[!-~]*|\[[^\[\]]{1,10}\]|(?:展开|收起)全文[cd]?|O?网页链接|[^\w\[]+|\["

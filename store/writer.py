@@ -26,9 +26,9 @@ from moodwire.store.zones import zone_named
 
 # Each insert makes a file to merge, so a long run gathers more posts for each. A short one
 # gathers few, to leave little for its end.
-_FEWEST_GATHERED, _MOST_GATHERED = 8192, 65_536
+_FEWEST_GATHERED, _MOST_GATHERED = 8192, 32_768
 _GATHERED_SHARE = 8
-_MOST_GATHERED_BYTES = 24 << 20
+_MOST_GATHERED_BYTES = 12 << 20
 
 
 class Rows(NamedTuple):

@@ -41,7 +41,7 @@ class LocalEngine(Engine):
     def __init__(self, folder: Path) -> None:
         if "?" in str(folder):
             raise StoreError(f"chDB cannot open {folder}: choose a path without a question mark")
-        self._address = f"{folder}?log-level=none&session_timezone=UTC&async_insert=0"
+        self._address = f"{folder}?log-level=none&session_timezone=UTC&async_insert=0&{_UNCOMPILED}"
         self._disk = Disk(folder)
         try:
             # Keeps the engine up between sessions.
@@ -51,7 +51,7 @@ class LocalEngine(Engine):
             raise StoreError(f"cannot open the store in {folder}: {error}") from None
 
     def execute(self, sql: str) -> None:
-        with self._session(f"{self._address}&{_UNCOMPILED}&{_WAITING}") as session:
+        with self._session(f"{self._address}&{_WAITING}") as session:
             session.query(sql)
 
     def insert(self, table: str, rows: "Table") -> None:
@@ -65,7 +65,7 @@ class LocalEngine(Engine):
     ) -> Generator["Table", None, None]:
         import pyarrow as pa
 
-        with self._session(f"{self._address}&{_UNCOMPILED}&{_PLAIN_ARROW}") as session:
+        with self._session(f"{self._address}&{_PLAIN_ARROW}") as session:
             if given is not None:
                 session.query(f"CREATE TEMPORARY TABLE given (value {given_type(given)})")
                 _insert(session, "given", pa.table({"value": given}))

@@ -213,7 +213,10 @@ def _from_rows(rows: list[Row], method: Method) -> Tally:
     scored = table[:, 2] * np.array([row[0] != "other" for row in rows], np.int64)
     periods, positions = np.unique(table[:, 0], return_inverse=True)
     counts = np.zeros((len(periods), AUTHOR_GROUPS, len(COLUMNS)))
-    np.add.at(counts, (positions, table[:, 1]), np.column_stack([scored, table[:, 2:]]))
+    firsts = (positions * AUTHOR_GROUPS + table[:, 1]) * len(COLUMNS)
+    places = firsts[:, None] + np.arange(len(COLUMNS))
+    # NumPy's quick way needs one dimension, and one type.
+    np.add.at(counts.ravel(), places.ravel(), np.c_[scored, table[:, 2:]].astype(float).ravel())
     if method == "probability":
         counts[..., -len(LABELS) :] /= PROBABILITY_UNITS
     scored_by: defaultdict[int, Models] = defaultdict(frozenset)
