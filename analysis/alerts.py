@@ -18,7 +18,6 @@ from moodwire.analysis.departures import (
     totals,
 )
 from moodwire.store import Store, keywords
-from moodwire.store.engines.base import Row
 from moodwire.store.queries.alerts import (
     FRESH_SECONDS,
     NEW_THEME,
@@ -111,13 +110,6 @@ def new_theme_alerts(reader: Reader, dataset: str, known: Sequence[Alert], now: 
             alert = Alert(since, latest + 1, NEW_THEME, *counts, offer.name, UNKEPT_THEME, now)
             found.append(alert)
     return found
-
-
-class FreshReader(Reader):
-    """Keeps no answers, because a live feed's are out of date by the next check."""
-
-    def rows(self, selection: Selection, sql: str) -> list[Row]:
-        return self.store.rows(sql)
 
 
 class AlertFinder:

@@ -166,7 +166,8 @@ def checks(reader: Reader, main: Comparison, method: Method = DEFAULT_METHOD) ->
         # A post on both sides would put its author on both, and be compared with itself.
         a, b = replace(a, outside=(*a.outside, b)), replace(b, outside=(*b.outside, a))
     a, b = replace(a, authors_in=(*a.authors_in, b)), replace(b, authors_in=(*b.authors_in, a))
-    results["same_authors"] = compare(reader, a, b, method)
+    in_both = (tally(reader, side, "day", method, count_emoji=False) for side in (a, b))
+    results["same_authors"] = Comparison((a, b), *in_both)
     return [Check(name, main, result) for name, result in results.items()]
 
 

@@ -1,16 +1,19 @@
 """The words, hashtags and emoji behind a change."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from moodwire.analysis.alerts import alert_posts
 from moodwire.analysis.comparison import Comparison
+from moodwire.analysis.shares import ratio
 from moodwire.analysis.timeline import day_start
-from moodwire.model.text.parse import parse_all
+from moodwire.model.moods import Indices
+from moodwire.model.text.parse import parse_column, text_column
 from moodwire.model.text.stop_words import STOP_WORDS
 from moodwire.model.text.tokens import tokenize
 from moodwire.store.queries.alerts import VOLUME, Alert
@@ -23,6 +26,7 @@ from moodwire.store.queries.themes import without_hidden
 SHIFT_POSTS = 15_000
 _ALERT_POSTS, _FEWEST_USUAL_POSTS = 1000, 30
 _HASHTAGS = {"zh": re.compile(r"#[^#\s][^#\n]{0,39}#"), "en": re.compile(r"#\w+")}
+_STRING_LISTS = pa.list_(pa.string())
 _MIN_AUTHORS = 3
 # A term that is only as common as ever, such as a topic's own keyword, explains nothing.
 _MIN_RISE = 1.25
@@ -47,21 +51,45 @@ class Shift(NamedTuple):
     share_b: float
 
 
-def terms_of(posts: Sequence[StoredPost]) -> list[set[Term]]:
-    """The distinct emoji, hashtags and words of each post."""
-    terms = [{Term(emoji, "emoji") for emoji in post.emojis} for post in posts]
+class TermUse(NamedTuple):
+    """Which posts have which terms: `posts[i]` has `terms[positions[i]]`. No pair repeats."""
+
+    terms: list[Term]
+    posts: Indices
+    positions: Indices
+
+
+def term_use(posts: Sequence[StoredPost]) -> TermUse:
+    """The emoji, hashtags and words of the posts."""
+    everyone, languages = np.arange(len(posts)), np.array([post.lang for post in posts])
+    found = {"emoji": [(everyone, pa.array([post.emojis for post in posts], _STRING_LISTS))]}
     for lang, hashtag in _HASHTAGS.items():
-        rows = [row for row, post in enumerate(posts) if post.lang == lang]
-        written = [parsed.words for parsed in parse_all(posts[row].text for row in rows)]
-        tokens = tokenize(lang, [hashtag.sub(" ", words) for words in written]).to_pylist()
-        for row, words, own in zip(rows, written, tokens, strict=True):
-            terms[row].update(Term(tag.lower(), "hashtag") for tag in hashtag.findall(words))
-            terms[row].update(Term(token, "word") for token in set(own) if _is_telling(token))
-    return terms
+        if len(rows := everyone[languages == lang]):
+            texts = text_column([posts[row].text for row in rows])
+            written = parse_column(texts).words.to_pylist()
+            tags = [[tag.lower() for tag in hashtag.findall(words)] for words in written]
+            tokens = tokenize(lang, [hashtag.sub(" ", words) for words in written])
+            found.setdefault("hashtag", []).append((rows, pa.array(tags, _STRING_LISTS)))
+            found.setdefault("word", []).append((rows, tokens))
+    terms: list[Term] = []
+    pairs = []
+    for kind, parts in found.items():
+        lists = pa.concat_arrays([strings for _, strings in parts])
+        owners = np.concatenate([rows for rows, _ in parts])[lists.value_parent_indices()]
+        used = lists.flatten().dictionary_encode()
+        names = used.dictionary.to_pylist()
+        telling = np.array([kind != "word" or _is_telling(name) for name in names], bool)
+        codes = used.indices.to_numpy().astype(np.int64)
+        pairs.append(((len(terms) + codes) * len(posts) + owners)[telling[codes]])
+        terms += (Term(name, kind) for name in names)
+    positions, owners = np.divmod(_distinct(np.concatenate(pairs)), max(len(posts), 1))
+    return TermUse(terms, owners, positions)
 
 
 def posts_with(term: Term, posts: Sequence[StoredPost]) -> list[StoredPost]:
-    return [post for post, terms in zip(posts, terms_of(posts), strict=True) if term in terms]
+    use = term_use(posts)
+    is_it = np.array([each == term for each in use.terms], bool)
+    return [posts[row] for row in use.posts[is_it[use.positions]]]
 
 
 def scored_sample(
@@ -84,22 +112,18 @@ def word_shift(
     """The terms whose effects are largest and stand clear of chance, the change's drivers first."""
     if not a or not b:
         return []
-    side_a, side_b = _Side(a, label, method), _Side(b, label, method)
-    found = []
-    for term in side_a.having.keys() | side_b.having.keys():
-        in_a, in_b = side_a.having.get(term, []), side_b.having.get(term, [])
-        use_a, use_b = len(in_a) / len(a), len(in_b) / len(b)
-        if len(in_a) + len(in_b) < _MIN_AUTHORS or max(use_a, use_b) > _MAX_USE:
-            continue
-        (pull_a, noise_a), (pull_b, noise_b) = side_a.pull(in_a), side_b.pull(in_b)
-        if (pull_b - pull_a) ** 2 > 4 * (noise_a + noise_b) and _has_authors(
-            [a[i] for i in in_a] + [b[i] for i in in_b]
-        ):
-            shares = side_a.share(in_a), side_b.share(in_b)
-            found.append(Shift(term, pull_b - pull_a, use_a, use_b, *shares))
+    both = [*a, *b]
+    use, scores = term_use(both), np.array([_score(post, label, method) for post in both])
+    side_a, side_b = (_side(use, scores, own) for own in (slice(len(a)), slice(len(a), None)))
+    effects = side_b.pull - side_a.pull
+    clear = effects**2 > 4 * (side_a.noise + side_b.noise)
+    clear &= np.maximum(side_a.use, side_b.use) <= _MAX_USE
+    clear &= _authors_using(use, both)[0] >= _MIN_AUTHORS
+    figures = np.c_[effects, side_a.use, side_b.use, side_a.share, side_b.share]
+    found = [Shift(use.terms[n], *figures[n].tolist()) for n in np.flatnonzero(clear)]
     found.sort(key=lambda shift: (-abs(shift.effect), shift.term))
     # Most of the room goes to what made the change, and the rest to what held it back.
-    change = side_b.scores.mean() - side_a.scores.mean()
+    change = scores[len(a) :].mean() - scores[: len(a)].mean()
     spare = set([shift.term for shift in found if shift.effect * change < 0][limit // 3 :])
     shown = [shift for shift in found if shift.term not in spare][:limit]
     return sorted(shown, key=lambda shift: shift.effect, reverse=bool(change >= 0))
@@ -135,40 +159,59 @@ def alert_terms(reader: Reader, dataset: str, alert: Alert) -> list[Term]:
     return rising_terms(now, usual)
 
 
-class _Side:
-    def __init__(self, posts: Sequence[StoredPost], label: str, method: Method) -> None:
-        self.scores: Floats = np.array(
-            [
-                post.probability(label)
-                if method == "probability"
-                else float(label in (post.polarity, post.emotion))
-                for post in posts
-            ]
-        )
-        self.excess: list[float] = (self.scores - self.scores.mean()).tolist()
-        self.having: defaultdict[Term, list[int]] = defaultdict(list)
-        for position, terms in enumerate(terms_of(posts)):
-            for term in terms:
-                self.having[term].append(position)
+class _Side(NamedTuple):
+    """Figures for each term."""
 
-    def pull(self, positions: list[int]) -> tuple[float, float]:
-        """The share with these posts less the share without them, and its variance."""
-        excess, rest = [self.excess[i] for i in positions], len(self.excess) - len(positions)
-        return sum(excess) / rest, sum(value**2 for value in excess) / rest**2
-
-    def share(self, positions: list[int]) -> float:
-        return float(self.scores[positions].mean()) if positions else np.nan
+    # The share of the posts that have it, and the measure's share among those.
+    use: Floats
+    share: Floats
+    # The measure's share with those posts less its share without them, and the variance of that.
+    pull: Floats
+    noise: Floats
 
 
-def _has_authors(posts: Sequence[StoredPost]) -> bool:
-    return len({post.author or post.key for post in posts}) >= _MIN_AUTHORS
+def _side(use: TermUse, scores: Floats, own: slice) -> _Side:
+    is_own = np.zeros(len(scores))
+    is_own[own] = 1
+    excess = (scores - scores[own].mean()) * is_own
+
+    def summed(values: Floats) -> Floats:
+        return np.bincount(use.positions, values[use.posts], len(use.terms))
+
+    having = summed(is_own)
+    rest = is_own.sum() - having
+    return _Side(
+        having / is_own.sum(),
+        ratio(summed(scores * is_own), having),
+        ratio(summed(excess), rest),
+        ratio(summed(excess**2), rest**2),
+    )
+
+
+def _score(post: StoredPost, label: str, method: Method) -> float:
+    if method == "probability":
+        return post.probability(label)
+    return float(label in (post.polarity, post.emotion))
+
+
+def _authors_using(use: TermUse, posts: Sequence[StoredPost]) -> tuple[Indices, int]:
+    """How many authors use each term, and how many authors there are."""
+    known: dict[str | int, int] = {}
+    authors = np.array([known.setdefault(p.author or p.key, len(known)) for p in posts], np.int64)
+    pairs = _distinct(use.positions * len(known) + authors[use.posts])
+    return np.bincount(pairs // max(len(known), 1), minlength=len(use.terms)), len(known)
 
 
 def _by_author(posts: Sequence[StoredPost]) -> tuple[Counter[Term], int]:
-    used: defaultdict[str | int, set[Term]] = defaultdict(set)
-    for post, terms in zip(posts, terms_of(posts), strict=True):
-        used[post.author or post.key].update(terms)
-    return Counter(term for terms in used.values() for term in terms), len(used)
+    use = term_use(posts)
+    users, authors = _authors_using(use, posts)
+    return Counter(dict(zip(use.terms, users.tolist(), strict=True))), authors
+
+
+def _distinct(values: Indices) -> Indices:
+    """Sorted. For many values this is several times quicker than `np.unique`."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=-1) > 0]
 
 
 def _is_telling(token: str) -> bool:

@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from threading import Lock
 from typing import Any
 from unittest.mock import patch
@@ -40,18 +41,18 @@ logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").dis
 
 
 class Stopwatch:
-    def __init__(self, clock: Callable[[], float], rows: Callable[[str], Any]) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)
-        self._clock, self._rows, self._spinning = clock, rows, False
+        self._clock, self._spinning = clock, False
         self._lock, self._running, self._started = Lock(), 0, 0.0
 
-    def rows(self, sql: str) -> Any:
+    def query(self, ask: Callable[..., Any], *arguments: Any) -> Any:
         """Queries that run side by side are timed together."""
         with self._lock:
             if not self._running:
                 self._started = self._clock()
             self._running += 1
-        result = self._rows(sql)
+        result = ask(*arguments)
         with self._lock:
             self._running -= 1
             if not self._running and not self._spinning:
@@ -89,11 +90,12 @@ def _visit(
     store: Store, path: str, address: dict[str, str], clock: Callable[[], float]
 ) -> dict[str, float]:
     ANSWERS.clear()
-    watch = Stopwatch(clock, store.rows)
+    watch = Stopwatch(clock)
     app = AppTest.from_function(_script, args=(store, path), default_timeout=3600)
     app.query_params.update(address)
     with (
-        patch.object(store, "rows", watch.rows),
+        patch.object(store, "rows", partial(watch.query, store.rows)),
+        patch.object(store, "table", partial(watch.query, store.table)),
         patch("streamlit.spinner", watch.spinner),
         patch.object(annotations, "topics", lambda store: topics(store) | {"new": _KEYWORDS}),
     ):

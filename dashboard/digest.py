@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 from xxhash import xxh3_64_hexdigest
 
-from moodwire.analysis.alerts import FreshReader, watched
+from moodwire.analysis.alerts import watched
 from moodwire.analysis.comparison import Comparison, compare
 from moodwire.analysis.filters import select
 from moodwire.analysis.models import MixedModelsError
@@ -24,7 +24,7 @@ from moodwire.dashboard.report import report
 from moodwire.dashboard.view import View
 from moodwire.store import Store
 from moodwire.store.queries.alerts import Alert, alerts
-from moodwire.store.queries.reader import Reader
+from moodwire.store.queries.reader import FreshReader, Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.tallies import DEFAULT_METHOD, tally
 from moodwire.stream.exports import whole_file

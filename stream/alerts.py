@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from operator import attrgetter
 
-from moodwire.analysis.alerts import AlertFinder, FreshReader, new_theme_alerts
+from moodwire.analysis.alerts import AlertFinder, new_theme_alerts
 from moodwire.analysis.departures import BASELINE_DAYS
 from moodwire.analysis.stalls import MIN_SILENCE_SECONDS, RHYTHM_DAYS, silence_allowed, usual_pause
 from moodwire.store import Store
@@ -32,7 +32,7 @@ from moodwire.store.queries.alerts import (
     stored_days,
 )
 from moodwire.store.queries.deliveries import deliveries
-from moodwire.store.queries.reader import Reader
+from moodwire.store.queries.reader import FreshReader, Reader
 from moodwire.stream.notify.messages import alerts_message
 from moodwire.stream.notify.outbox import send_once
 from moodwire.stream.notify.recipients import Message, Recipient

@@ -3,33 +3,42 @@
 Hidden themes are subtracted, so hiding one also takes it out of days that have expired.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from moodwire.store.engines.base import Row
+import pyarrow as pa
+
 from moodwire.store.groups import group_condition
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.sql import literal
 
 
+def counts_schema(names: Iterable[str]) -> pa.Schema:
+    """For columns that are whole numbers, except the names of a language and a model."""
+    return pa.schema({n: pa.string() if n in ("lang", "model") else pa.int64() for n in names})
+
+
 def summed_cells(
     reader: Reader,
     selection: Selection,
-    keys: Sequence[str],
+    keys: Mapping[str, str],
     counts: Sequence[str],
     *,
     by_day: bool = False,
     more: str = "",
-) -> list[Row] | None:
+) -> pa.Table | None:
     """A row for each value of `keys`, with the sums of `counts`. None if the posts must be read.
 
-    Keys are expressions of a slot and its cell `c`; if `by_day`, of no time finer than the day.
+    Keys name expressions of a slot and its cell `c`; if `by_day`, of no time finer than the day.
     """
     if not (sources := _sources(reader, selection, by_day)):
         return None
-    names = [f"key_{position}" for position in range(len(keys))]
-    named = ", ".join(map("{} AS {}".format, keys, names))
+    schema = counts_schema([*keys, *counts])
+    if not reader.days(selection):
+        return schema.empty_table()
+    names = [f"key_{name}" for name in keys]
+    named = ", ".join(map("{} AS {}".format, keys.values(), names))
     lang = f" AND c.lang = {literal(selection.lang)}" if selection.lang else ""
     parts = [
         f"SELECT {named}, {', '.join(f'{sign} * toInt64(sum(c.{n})) AS n_{n}' for n in counts)} "
@@ -42,7 +51,7 @@ def summed_cells(
         f"FROM ({' UNION ALL '.join(parts)}) GROUP BY {', '.join(names)} "
         f"HAVING sum(n_{counts[0]}) > 0"
     )
-    return reader.rows(selection, sql if parts[1:] else parts[0])
+    return reader.table(selection, sql if parts[1:] else parts[0], schema)
 
 
 def has_aggregates(reader: Reader, selection: Selection) -> bool:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from moodwire.model.labels import LABELS
 from moodwire.store.aggregates import PLAIN_EMOJIS, POST_KEY
-from moodwire.store.queries.cells import summed_cells
+from moodwire.store.queries.cells import counts_schema, summed_cells
 from moodwire.store.queries.reader import Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.rows import PROBABILITY_UNITS, SLOT_SECONDS
@@ -181,16 +181,17 @@ def _band(order: str) -> str:
 
 
 def _count_by_band(reader: Reader, selection: Selection, order: str) -> Counter[int]:
-    rows = None
+    found = None
     if order == NEWEST:
         column = LABELS[LABELS.index(selection.label)] if selection.label else "posts"
-        rows = summed_cells(reader, replace(selection, label=""), ["toUInt32(slot)"], [column])
-    if rows is None:
-        rows = reader.scan(
+        found = summed_cells(reader, replace(selection, label=""), {"band": _band(order)}, [column])
+    if found is None:
+        found = reader.scan_table(
             selection,
             lambda piece: f"SELECT {_band(order)} AS band, count() {piece.posts()} GROUP BY band",
+            counts_schema(["band", "posts"]),
         )
     counts: Counter[int] = Counter()
-    for band, posts in rows:
+    for band, posts in zip(*found.to_pydict().values(), strict=True):
         counts[band] += posts
     return +counts

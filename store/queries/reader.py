@@ -1,13 +1,14 @@
 """Runs the pages' queries, and remembers each answer until the days behind it change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cached_property
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import pyarrow as pa
 from cachetools import LRUCache
 
 from moodwire.model.labels import SCORED_LANGUAGES
@@ -22,9 +23,10 @@ from moodwire.store.zones import zone_named
 _POSTS_PER_PIECE = 1_000_000
 # ClickHouse builds a subquery's set on one core, so a second piece keeps another busy.
 _PIECES_AT_ONCE = 2
-ANSWERS: LRUCache[object, list[Row]] = LRUCache(400_000, getsizeof=lambda rows: len(rows) + 100)
+ANSWERS: LRUCache[object, Any] = LRUCache(400_000, getsizeof=lambda rows: len(rows) + 100)
 _lock = Lock()
 
+Answer = TypeVar("Answer", bound=Sized)
 # Pairs of a language and the name of a model that scored posts in it.
 Models = frozenset[tuple[str, str]]
 
@@ -61,6 +63,17 @@ class Extent:
         """The last day that is not in the future, if there is one."""
         today = datetime.now(self.zone).date()
         return next((day for day in reversed(self.days) if day.day <= today), self.days[-1])
+
+    @cached_property
+    def piece_ends(self) -> frozenset[date]:
+        """The same for every selection, so that one with other dates finds most of its answers."""
+        ends, posts = set(), 0
+        for day in self.days:
+            posts += day.posts
+            if posts >= _POSTS_PER_PIECE:
+                ends.add(day.day)
+                posts = 0
+        return frozenset(ends)
 
     @property
     def posts(self) -> int:
@@ -127,33 +140,23 @@ class Reader:
 
     def rows(self, selection: Selection, sql: str) -> list[Row]:
         """The answer to `sql`, which reads nothing outside the selection's days."""
-        read = (selection, *selection.authors_in, *selection.outside)
-        versions = hash(tuple(day for each in read for day in self.days(each)))
-        key = (self.store.name, sql, versions, self.extent(selection.dataset).kept_from)
-        with _lock:
-            rows = ANSWERS.get(key)
-        if rows is None:
-            rows = self.store.rows(sql)
-            if ANSWERS.getsizeof(rows) < ANSWERS.maxsize:
-                with _lock:
-                    ANSWERS[key] = rows
-        return rows
+        return self._remembered(selection, sql, self.store.rows)
+
+    def table(self, selection: Selection, sql: str, schema: pa.Schema) -> pa.Table:
+        """The same as columns, which is quicker for many rows."""
+        return self._remembered(selection, sql, lambda sql: self.store.table(sql, schema))
 
     def scan(self, selection: Selection, sql: Callable[[Selection], str]) -> list[Row]:
         """The rows of `sql` for each run of days, one after another."""
-        pieces = list(self.pieces(selection))
-        if self.posts_on_days(selection) <= _POSTS_PER_PIECE:
-            return [row for piece in pieces for row in self.rows(piece, sql(piece))]
-        rows: list[Row] = []
-        self._progress(0)
-        pool = ThreadPoolExecutor(_PIECES_AT_ONCE)
-        try:
-            for done, answer in enumerate(pool.map(self.rows, pieces, map(sql, pieces)), 1):
-                rows += answer
-                self._progress(done / len(pieces))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return rows
+        answers = self._by_piece(selection, lambda piece: self.rows(piece, sql(piece)))
+        return [row for rows in answers for row in rows]
+
+    def scan_table(
+        self, selection: Selection, sql: Callable[[Selection], str], schema: pa.Schema
+    ) -> pa.Table:
+        """The same as columns."""
+        tables = self._by_piece(selection, lambda piece: self.table(piece, sql(piece), schema))
+        return pa.concat_tables([schema.empty_table(), *tables])
 
     def pieces(self, selection: Selection) -> Iterator[Selection]:
         """The selection in runs of whole days, each of about a million posts or one day."""
@@ -161,12 +164,47 @@ class Reader:
         # Each piece would have to find the authors again, which is worth it only to bound the
         # memory of the one-a-day filters.
         whole = selection.authors_in and selection == selection.with_repeats
-        start, posts = 0, 0
+        ends = frozenset() if whole else self.extent(selection.dataset).piece_ends
+        start = 0
         for position, day in enumerate(days):
-            posts += day.posts
-            if (posts >= _POSTS_PER_PIECE and not whole) or day is days[-1]:
+            if day.day in ends or day is days[-1]:
                 yield selection.within(days[start].day, day.day)
-                start, posts = position + 1, 0
+                start = position + 1
+
+    def _remembered(self, selection: Selection, sql: str, ask: Callable[[str], Answer]) -> Answer:
+        read = (selection, *selection.authors_in, *selection.outside)
+        versions = hash(tuple(day for each in read for day in self.days(each)))
+        key = (self.store.name, sql, versions, self.extent(selection.dataset).kept_from)
+        with _lock:
+            answer: Answer | None = ANSWERS.get(key)
+        if answer is None:
+            answer = ask(sql)
+            if ANSWERS.getsizeof(answer) < ANSWERS.maxsize:
+                with _lock:
+                    ANSWERS[key] = answer
+        return answer
+
+    def _by_piece(self, selection: Selection, ask: Callable[[Selection], Answer]) -> list[Answer]:
+        pieces = list(self.pieces(selection))
+        if self.posts_on_days(selection) <= _POSTS_PER_PIECE:
+            return list(map(ask, pieces))
+        answers = []
+        self._progress(0)
+        pool = ThreadPoolExecutor(_PIECES_AT_ONCE)
+        try:
+            for answer in pool.map(ask, pieces):
+                answers.append(answer)
+                self._progress(len(answers) / len(pieces))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return answers
+
+
+class FreshReader(Reader):
+    """Keeps no answers, because a live feed's are out of date by the next check."""
+
+    def _remembered(self, selection: Selection, sql: str, ask: Callable[[str], Answer]) -> Answer:
+        return ask(sql)
 
 
 def read_extent(store: Store, dataset: str) -> Extent:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from moodwire.model.labels import EMOJI_USAGES, LABELS, POLARITIES
 from moodwire.store.aggregates import AUTHOR_GROUPS, AUTHOR_KEY, CELL_COUNTS, POST_KEY
-from moodwire.store.engines.base import Row
 from moodwire.store.groups import group_condition
-from moodwire.store.queries.cells import summed_cells
+from moodwire.store.queries.cells import counts_schema, summed_cells
 from moodwire.store.queries.reader import Models, Reader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.queries.themes import unassigned
@@ -33,6 +34,7 @@ PERIOD_SQL = {
     "day": "toUInt32(toUInt16(day)) * 86400",
 }
 _FINER_THAN_SLOTS = ("min", "5min")
+_CELL_KEYS = ("lang", "model", "period", "author_group")
 _OF_EMOJI = ("with_emoji", *EMOJI_USAGES[1:])
 # `scored` counts the posts in a language that has a model.
 COLUMNS = ("scored", "posts", *_OF_EMOJI, *LABELS)
@@ -79,19 +81,29 @@ class Tally:
 
 
 def tally(
-    reader: Reader, selection: Selection, grain: Grain = "day", method: Method = DEFAULT_METHOD
+    reader: Reader,
+    selection: Selection,
+    grain: Grain = "day",
+    method: Method = DEFAULT_METHOD,
+    *,
+    count_emoji: bool = True,
 ) -> Tally:
-    """Counts the selection's posts, from the aggregates where they can answer."""
+    """Counts the selection's posts, from the aggregates where they can answer.
+
+    Without `count_emoji`, a look at the posts is spared that column, and gives zeros for it.
+    """
     names = _stored_names(method)
     period, timed = PERIOD_SQL[grain], timed_only(reader, selection, grain)
-    rows = None
+    cells = None
     if grain not in _FINER_THAN_SLOTS:
         keys = _cell_keys(period)
-        rows = summed_cells(reader, selection, keys, names, by_day=grain == "day", more=timed)
-    if rows is None:
-        sums = [CELL_COUNTS[name] for name in names]
-        rows = reader.scan(selection, lambda piece: _scan_sql(reader, piece, period, sums, timed))
-    return _from_rows(rows, method)
+        cells = summed_cells(reader, selection, keys, names, by_day=grain == "day", more=timed)
+    if cells is None:
+        sums = _sums(method, count_emoji)
+        cells = reader.scan_table(
+            selection, lambda piece: _scan_sql(reader, piece, period, sums, timed), _scanned(method)
+        )
+    return _from_cells(cells, method)
 
 
 def variant_tallies(
@@ -104,18 +116,16 @@ def variant_tallies(
 
     They count no emoji, which spares reading that column.
     """
-    sums = ["0" if name in _OF_EMOJI else CELL_COUNTS[name] for name in _stored_names(method)]
+    sums = _sums(method, count_emoji=False)
 
     def sql(piece: Selection) -> str:
         bits = (f"{1 << bit} * ({vary(piece).condition()})" for bit, vary in enumerate(variants))
         membership = f"toUInt8({' + '.join(bits)})"
         return _scan_sql(reader, piece.with_repeats, PERIOD_SQL["day"], sums, split=membership)
 
-    rows = reader.scan(selection, sql)
-    return [
-        _from_rows([row[:-1] for row in rows if row[-1] >> bit & 1], method)
-        for bit in range(len(variants))
-    ]
+    cells = reader.scan_table(selection, sql, _scanned(method, "split"))
+    bits = cells["split"].to_numpy()
+    return [_from_cells(cells.filter(bits >> n & 1 > 0), method) for n in range(len(variants))]
 
 
 def theme_tallies(
@@ -139,23 +149,26 @@ def theme_tallies(
     }
     known = reader.group_keys(selection.dataset)
     stored = [known.get(group_condition(themes=[member]), 0) for member in owners]
-    keys = [*_cell_keys(period), f"indexOf({stored}, group_key)"]
+    keys = _cell_keys(period) | {"split": f"indexOf({stored}, group_key)"}
     themed = replace(selection, themes=tuple(owners))
-    rows = summed_cells(reader, themed, keys, names, by_day=True) if owners else None
-    rest: list[Row] | None = []
-    if rows is not None and not selection.themes:
-        others = unassigned(selection, themes)
-        rest = summed_cells(reader, others, _cell_keys(period), names, by_day=True)
-    if rows is None or rest is None:
-        sums, place = [CELL_COUNTS[name] for name in names], f"indexOf({[*owners, 1]}, theme)"
-        rows = reader.scan(selection, lambda part: _scan_sql(reader, part, period, sums, "", place))
-    else:
-        rows = [(*row[:4], *row[5:], row[4]) for row in rows] + [(*row, 0) for row in rest]
-    by_place = ["", *owners.values()]
-    by_name: dict[str, list[Row]] = {name: [] for name in (*owners.values(), "")}
-    for row in rows:
-        by_name[by_place[row[-1]]].append(row[:-1])
-    return {name: _from_rows(own, method) for name, own in by_name.items()}
+    cells = summed_cells(reader, themed, keys, names, by_day=True) if owners else None
+    if cells is not None and not selection.themes:
+        others, keys = unassigned(selection, themes), keys | {"split": "toUInt32(0)"}
+        rest = summed_cells(reader, others, keys, names, by_day=True)
+        cells = None if rest is None else pa.concat_tables([cells, rest])
+    if cells is None:
+        sums, place = _sums(method), f"indexOf({[*owners, 1]}, theme)"
+        cells = reader.scan_table(
+            selection,
+            lambda piece: _scan_sql(reader, piece, period, sums, split=place),
+            _scanned(method, "split"),
+        )
+    by_place = np.array(["", *owners.values()], object)
+    places = cells["split"].to_numpy()
+    return {
+        name: _from_cells(cells.filter((by_place == name)[places]), method)
+        for name in dict.fromkeys((*owners.values(), ""))
+    }
 
 
 def stored_counts(method: Method) -> list[str]:
@@ -183,8 +196,19 @@ def _stored_names(method: Method) -> list[str]:
     return ["posts", *_OF_EMOJI, *labels]
 
 
-def _cell_keys(period: str) -> list[str]:
-    return ["toString(c.lang)", "c.model", period, "c.author_group"]
+def _sums(method: Method, count_emoji: bool = True) -> list[str]:
+    skipped = () if count_emoji else _OF_EMOJI
+    return ["0" if name in skipped else CELL_COUNTS[name] for name in _stored_names(method)]
+
+
+def _cell_keys(period: str) -> dict[str, str]:
+    expressions = "toString(c.lang)", "c.model", period, "c.author_group"
+    return dict(zip(_CELL_KEYS, expressions, strict=True))
+
+
+def _scanned(method: Method, *more: str) -> pa.Schema:
+    """The columns of `_scan_sql`."""
+    return counts_schema([*_CELL_KEYS, *_stored_names(method), *more])
 
 
 def _scan_sql(
@@ -207,19 +231,22 @@ def _scan_sql(
     )
 
 
-def _from_rows(rows: list[Row], method: Method) -> Tally:
-    """Each row has a language, a model, a period, a group of authors, and the sums."""
-    table = np.array([row[2:] for row in rows], np.int64).reshape(-1, 1 + len(COLUMNS))
-    scored = table[:, 2] * np.array([row[0] != "other" for row in rows], np.int64)
-    periods, positions = np.unique(table[:, 0], return_inverse=True)
-    counts = np.zeros((len(periods), AUTHOR_GROUPS, len(COLUMNS)))
-    firsts = (positions * AUTHOR_GROUPS + table[:, 1]) * len(COLUMNS)
-    places = firsts[:, None] + np.arange(len(COLUMNS))
-    # NumPy's quick way needs one dimension, and one type.
-    np.add.at(counts.ravel(), places.ravel(), np.c_[scored, table[:, 2:]].astype(float).ravel())
+def _from_cells(cells: pa.Table, method: Method) -> Tally:
+    """The table has `_CELL_KEYS` and the method's sums. Rows with equal keys add up."""
+    periods, positions = np.unique(cells["period"].to_numpy(), return_inverse=True)
+    places = positions * AUTHOR_GROUPS + cells["author_group"].to_numpy()
+    has_model = pc.not_equal(cells["lang"], "other").to_numpy()
+    sums = [cells[name].to_numpy() for name in _stored_names(method)]
+    counts = np.empty((len(periods), AUTHOR_GROUPS, len(COLUMNS)))
+    for column, values in enumerate([sums[0] * has_model, *sums]):
+        totals = np.bincount(places, values, len(periods) * AUTHOR_GROUPS)
+        counts[..., column] = totals.reshape(-1, AUTHOR_GROUPS)
     if method == "probability":
         counts[..., -len(LABELS) :] /= PROBABILITY_UNITS
-    scored_by: defaultdict[int, Models] = defaultdict(frozenset)
-    for lang, model, start in {row[:3] for row in rows if row[0] != "other"}:
-        scored_by[start] |= {(lang, model)}
-    return Tally(periods, counts, dict(scored_by))
+    scored_by: dict[int, Models] = {}
+    scored = cells.select(["lang", "model", "period"]).filter(has_model)
+    by_model = scored.group_by(["lang", "model"], use_threads=False)
+    for row in by_model.aggregate([("period", "distinct")]).to_pylist():
+        own, starts = frozenset({(row["lang"], row["model"])}), row["period_distinct"]
+        scored_by |= {s: scored_by[s] | own if s in scored_by else own for s in starts}
+    return Tally(periods, counts, scored_by)

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple, get_args
 
-from moodwire.analysis.alerts import FreshReader
 from moodwire.analysis.themes.finding import find_themes
 from moodwire.model.errors import ModelError
 from moodwire.store import Store
 from moodwire.store.datasets import dataset_zone
 from moodwire.store.errors import StoreError
 from moodwire.store.queries.deliveries import deliveries
+from moodwire.store.queries.reader import FreshReader
 from moodwire.store.queries.selection import Selection
 from moodwire.store.zones import zone_named
 from moodwire.stream.alerts import record_alerts

@@ -6,7 +6,7 @@ import pytest
 from support.moods import POLARITY_OF
 
 from moodwire.analysis.corrections import accuracy, corrected_share
-from moodwire.analysis.terms import Term, rising_terms, terms_of, word_shift
+from moodwire.analysis.terms import Term, rising_terms, term_use, word_shift
 from moodwire.model.labels import LABELS
 from moodwire.store.queries.annotations import UserLabel
 from moodwire.store.queries.posts import StoredPost
@@ -28,15 +28,20 @@ def many(number, *arguments, **options):
     return [post(*arguments, **options) for _ in range(number)]
 
 
+def terms_of(one):
+    use = term_use([one])
+    return {use.terms[position] for position in use.positions}
+
+
 def test_a_post_splits_into_words_hashtags_and_emoji_without_grammar():
     chinese = post("#武汉加油# 我们的口罩[泪] http://t.cn/abc", emojis=["[泪]", "[泪]"])
-    assert terms_of([chinese])[0] == {
+    assert terms_of(chinese) == {
         ("#武汉加油#", "hashtag"),
         ("口罩", "word"),
         ("[泪]", "emoji"),
     }
     english = post("The FLOOD took its 2nd 12 homes, @mayor #StormWatch")
-    assert {term.text for term in terms_of([english])[0]} == {
+    assert {term.text for term in terms_of(english)} == {
         "flood",
         "took",
         "homes",
