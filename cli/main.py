@@ -1,5 +1,6 @@
 """Finds the command, and turns its failures into a message and an exit code."""
 
+import ctypes
 import gc
 import os
 import shlex
@@ -44,6 +45,7 @@ EXTRAS = {
     "bert": {"transformers": "transformers", "huggingface_hub": "huggingface-hub<1.17"},
     "experiments": {"matplotlib": "matplotlib", "sklearn": "scikit-learn"},
 }
+_M_ARENA_MAX = -8  # From malloc.h.
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
 
@@ -61,6 +63,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Importing PyTorch makes many objects and few cycles.
         gc.set_threshold(200_000)
+        _share_freed_memory()
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()
@@ -83,6 +86,13 @@ class Commands(click.Group):
                 lines = map(terminal_safe, message.split("\n"))
                 raise click.ClickException("\n".join(lines)) from None
             raise
+
+
+def _share_freed_memory() -> None:
+    """Arrow and each thread would keep a store of freed memory, about 150 MB in all."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, len(os.sched_getaffinity(0)) // 2 or 1)
 
 
 def _explain(error: Exception) -> str | None:

@@ -1,6 +1,8 @@
 """What scoring returns: a table, which also reads as a list of dictionaries."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypedDict
 
 import numpy as np
@@ -32,6 +34,19 @@ class Score(TypedDict):
     emoji_usage: str
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Scores hold no cycles, but so many new objects would have Python search all its others."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def score_rows(table: pa.Table) -> list[Score]:
     """A dictionary for each row of a table with SCHEMA."""
 
