@@ -31,7 +31,7 @@ _GATHERED_SHARE = 8
 _MOST_GATHERED_BYTES = 12 << 20
 
 
-class Rows(NamedTuple):
+class DatasetRows(NamedTuple):
     dataset: str
     table: pa.Table
     # The zone for the days of a new dataset. None where the rows are stored ones with new scores.
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 class Prepared(NamedTuple):
     """A batch, ready to be written. Each deletion names its dataset."""
 
-    rows: Sequence[Rows] = ()
+    rows: Sequence[DatasetRows] = ()
     deletions: Sequence[Deletion] = ()
     rejects: Sequence[tuple[str, Reject]] = ()
 
@@ -65,9 +65,9 @@ class Writer:
         self._inserting: Future[None] | None = None
         self._eraser = erasure.Eraser(store)
         # Rows are gathered here, then queued for the thread, which drops each as it succeeds.
-        self._gathered: list[Rows] = []
+        self._gathered: list[DatasetRows] = []
         self._gathered_posts = self._gathered_bytes = self._given = 0
-        self._queued: list[Rows] = []
+        self._queued: list[DatasetRows] = []
         self._deletions: defaultdict[str, list[Deletion]] = defaultdict(list)
         self._rejects: defaultdict[str, list[Reject]] = defaultdict(list)
         self._changed: defaultdict[str, set[Slot]] = defaultdict(set)
@@ -79,7 +79,7 @@ class Writer:
     def prepare(batch: Batch, dataset: str) -> Prepared:
         """Builds the rows of a scored batch. What names no dataset goes to `dataset`."""
         rows = [
-            Rows(name, pa.table(unplaced_rows(posts)), posts["timezone"][0].as_py() or "UTC")
+            DatasetRows(name, pa.table(unplaced_rows(posts)), posts["timezone"][0].as_py() or "UTC")
             for name, posts in _by_dataset(batch.posts, dataset)
         ]
         deletions = [each._replace(dataset=each.dataset or dataset) for each in batch.deletions]
@@ -90,7 +90,9 @@ class Writer:
     @staticmethod
     def prepare_rescored(scored: pa.Table) -> Prepared:
         """Builds the rows that replace the scores of a table from `rescoring.stored_posts`."""
-        return Prepared([Rows(scored["dataset"][0].as_py(), rescoring.rescored_rows(scored), None)])
+        return Prepared(
+            [DatasetRows(scored["dataset"][0].as_py(), rescoring.rescored_rows(scored), None)]
+        )
 
     def write(self, prepared: Prepared) -> None:
         """Takes a batch in. It is inserted on another thread, and is safe after `commit`."""
@@ -171,7 +173,7 @@ class Writer:
 
     def _queue_gathered(self) -> None:
         self._wait()
-        groups: defaultdict[tuple[str, bool], list[Rows]] = defaultdict(list)
+        groups: defaultdict[tuple[str, bool], list[DatasetRows]] = defaultdict(list)
         for rows in self._gathered:
             groups[rows.dataset, rows.zone is None].append(rows)
         self._queued += [
@@ -196,7 +198,7 @@ class Writer:
             self._insert(self._queued[0])
             del self._queued[0]
 
-    def _insert(self, given: Rows) -> None:
+    def _insert(self, given: DatasetRows) -> None:
         store, dataset, changed = self.store, given.dataset, self._changed[given.dataset]
         self.outcome.datasets.add(dataset)
         if given.zone is None:

@@ -103,6 +103,17 @@ def test_a_scan_in_pieces_reports_progress_and_gives_the_same_counts(store, monk
     assert heard == [0, 0.25, 0.5, 0.75, 1]
 
 
+def test_a_scan_from_another_day_reads_only_its_first_piece_anew(store, monkeypatch):
+    write(store, mixed(240))
+    monkeypatch.setattr(reader_module, "_POSTS_PER_PIECE", 50)
+    reader, later = Reader(store), SCANNED.within(at(1).date(), None)
+    tally(reader, SCANNED)
+    asked, table = [], store.table
+    monkeypatch.setattr(store, "table", lambda *query: asked.append(query) or table(*query))
+    assert tally(reader, later).total("posts") == reader.posts_on_days(later) == 209
+    assert (len(list(reader.pieces(later))), len(asked)) == (4, 1)
+
+
 def test_keywords_find_whole_english_words_and_chinese_in_both_scripts(store):
     texts = {
         "war": "The WAR is over",

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 from dataclasses import replace
@@ -171,3 +172,21 @@ def test_each_shipped_model_is_small_and_has_its_card(lang):
     model = files.find_models(None)[lang]
     assert (model.folder / files.WEIGHTS).stat().st_size < 20_000_000
     assert model.name in (model.folder / files.CARD).read_text("utf-8")
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_scoring_leaves_garbage_collection_as_it_was(scorer, switch):
+    switch()
+    before = gc.isenabled()
+    scorer.score(["a good day"])
+    after = gc.isenabled()
+    gc.enable()
+    assert after == before
+
+
+@pytest.mark.parametrize("lang", ["zh", "en"])
+def test_a_network_off_the_cpu_keeps_its_tensors_on_that_device(lang):
+    """PyTorch's `meta` device computes nothing, but refuses to be mixed with the CPU."""
+    network = Scorer(device="cpu").network(lang, torch.device("meta"))
+    logits = network(network.encode(parse_all(["好开心[哈哈]", "so sad 😭", "fine"])))
+    assert (logits.device.type, logits.shape) == ("meta", (3, len(MOODS)))

@@ -7,9 +7,11 @@ from threading import Barrier
 from zoneinfo import ZoneInfo
 
 import pytest
+from support.moods import send
 from support.storing import START, assert_aggregates_match_posts, daily, make_posts, put
 
 from moodwire.model.labels import EMOTIONS, LABELS, POLARITIES
+from moodwire.store import aggregates
 from moodwire.store.batch import Batch, Deletion, Post
 from moodwire.store.datasets import claim_zone, dataset_zone
 from moodwire.store.errors import StoreError
@@ -80,6 +82,21 @@ def test_any_order_of_duplicates_and_deletions_gives_the_same_counts(store, scor
         assert messy[1:3] == clean[1:3]
         assert messy[3:] == pytest.approx(clean[3:], abs=1e-3)
     assert_aggregates_match_posts(store)
+
+
+def test_quiet_slots_are_counted_in_fewer_statements_and_none_is_missed(store, monkeypatch):
+    quiet = [START + timedelta(hours=n) for n in range(240)]
+    busy = [START - timedelta(1, minutes=n) for n in range(300)]
+    monkeypatch.setattr(aggregates, "_SLOTS_PER_STATEMENT", 5)
+    monkeypatch.setattr(aggregates, "_QUIET_SLOTS_PER_STATEMENT", 100)
+    monkeypatch.setattr(aggregates, "_POSTS_OF_BUSY_SLOT", 15)
+    statements, execute = [], store.engine.execute
+    monkeypatch.setattr(store.engine, "execute", lambda sql: (statements.append(sql), execute(sql)))
+    send(store, [Post(f"p{n}", time, "hello") for n, time in enumerate(quiet + busy)])
+    assert posts_by_day(store) == Counter(time.date() for time in quiet + busy)
+    assert_aggregates_match_posts(store)
+    # The 261 slots would take 53 statements if all were busy, and 3 if all were quiet.
+    assert 4 <= sum("INSERT INTO slot_aggregates" in sql for sql in statements) <= 10
 
 
 def test_an_older_refresh_that_lands_last_does_not_win(store, scorer):
