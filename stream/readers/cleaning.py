@@ -5,6 +5,7 @@ Each is worked out over a whole column. Python sees only the rows that need it.
 
 import html
 import re
+import unicodedata
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -46,7 +47,7 @@ _TRUE, _FALSE = (
     pa.array(each.split()) for each in ("true 1 1.0 yes y t 是", "false 0 0.0 no n f 否")
 )
 _MULTIPLES = {"": 1, "k": 10**3, "千": 10**3, "w": 10**4, "万": 10**4, "m": 10**6, "亿": 10**8}
-_COUNT = re.compile(rf"(-?\d{{1,15}}(?:\.\d+)?) ?([{''.join(_MULTIPLES)}]?)\+?")
+_COUNT = re.compile(rf"(-?\d{{1,15}}(?:\.\d+)?(?:e\+?\d\d?)?) ?([{''.join(_MULTIPLES)}]?)\+?")
 
 
 def texts_of(rows: Rows, columns: Columns) -> pa.Array:
@@ -117,12 +118,15 @@ def _titled(title: str | None, body: str | None) -> str | None:
 
 def identifier(text: str) -> str:
     """A post's or an author's id, without what was put around it."""
-    dressed = _DRESSED_NUMBER.fullmatch(text)
-    return re.sub(r"\D", "", dressed[1]) if dressed else "" if text == "[deleted]" else text
+    if dressed := _DRESSED_NUMBER.fullmatch(unicodedata.normalize("NFKC", text)):
+        return re.sub(r"\D", "", dressed[1])
+    return "" if text == "[deleted]" else text
 
 
 def identifiers_of(rows: Rows, paths: list[str]) -> pa.Array:
-    return mended(rows.first(paths), r"^['=\[]|^\d+[,.\s\xa0\x{2009}\x{202f}\x22]", identifier, {})
+    return mended(
+        rows.first(paths), r"^['=\[０-９]|^\d+[,.\s\xa0\x{2009}\x{202f}\x22]", identifier, {}
+    )
 
 
 def languages_of(rows: Rows, columns: Columns) -> pa.Array:
@@ -136,7 +140,7 @@ def reposts_of(rows: Rows, columns: Columns, texts: pa.Array) -> pa.Array:
     """By a flag, else by a reference to the original, else by the text."""
     found = pa.repeat(False, len(rows))
     if columns.platform not in (names.OWN, "Bluesky"):
-        found = pc.match_substring_regex(texts, "^RT @|^转发微博|//@")
+        found = pc.or_(*(pc.match_substring_regex(texts, p) for p in ("^(?:RT @|转发微博)", "//@")))
     for path in names.among(rows.keys, names.REPOSTED):
         # Some tools count retweets under the same names. Telegram names the first sender.
         short = "|." if "from" in path else r"|[1-9]\d*$" * ("id" in path)

@@ -1,7 +1,7 @@
 """Finds the posts in nested records, at any depth, and sorts them into kinds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -35,8 +35,10 @@ class _Keys(NamedTuple):
     is_tweet: bool
     has_time: bool
     text: list[str]
-    # The keys that may hold further posts, and those whose content is of no use.
+    # The keys that may hold further posts, those whose names say so, and those of no use.
     holders: list[str]
+    wrappers: list[str]
+    replies: list[str]
     useless: list[str]
 
 
@@ -111,58 +113,68 @@ class PostFinder:
             has_time=has_time,
             text=among(keys, names.TEXT) + worded if has_time else among(keys, sure),
             holders=[key for key in keys if says(key, WRAPPER) or not says(key, FOREIGN)],
+            wrappers=[key for key in keys if says(key, WRAPPER)],
+            replies=[
+                key for key in own if says(key, names.REPLIES) and not says(key, names.AMOUNT)
+            ],
             useless=[key for key in keys if is_lean and says(key, FOREIGN) and key not in known],
         )
 
     def _unfold(self, value: Any, path: str, depth: int) -> list[tuple[str, Any]]:
         """Each post, deletion or unreadable record in a value, after its kind."""
-        value = {"text": value} if type(value) is str and not self._timed else value
-        if isinstance(value, Unreadable | Deletion):
-            return [("", value)]
-        error = rows.TOO_DEEP if depth > rows.MAX_DEPTH else BadPostError("not a JSON object")
         try:
-            if depth <= rows.MAX_DEPTH and type(value) is dict:
-                return list(self._unfold_record(value, path, depth + 1))
-            if depth <= rows.MAX_DEPTH and _head(value):
-                return [found for each in value for found in self._unfold(each, path, depth + 1)]
-        except BadPostError as fault:
-            error = fault
-        except (AttributeError, LookupError, TypeError) as fault:
-            error = BadPostError("unexpected shape", repr(fault))
-        return [("", Unreadable(error, as_text(value)))]
+            if depth > rows.MAX_DEPTH:
+                return [("", Unreadable(rows.TOO_DEEP, as_text(value)))]
+            if type(value) is dict:
+                return self._unfold_record(value, path, depth + 1)
+            if type(value) is str and not self._timed:
+                return self._unfold({"text": value}, path, depth)
+            if isinstance(value, Unreadable | Deletion):
+                return [("", value)]
+            if type(value) is not list or dict not in map(type, value):
+                raise BadPostError("not a JSON object")
+            return [found for each in value for found in self._unfold(each, path, depth + 1)]
+        except BadPostError as error:
+            return [("", Unreadable(error, as_text(value)))]
+        except (AttributeError, LookupError, TypeError) as error:
+            return [("", Unreadable(BadPostError("unexpected shape", repr(error)), as_text(value)))]
 
-    def _unfold_record(self, record: Record, path: str, depth: int) -> Iterator[tuple[str, Any]]:
+    def _unfold_record(self, record: Record, path: str, depth: int) -> list[tuple[str, Any]]:
         keys = self._keys(tuple(record))
         if keys.is_event and (instead := self._event(record)) is not None:
-            yield from (found for each in instead for found in self._unfold(each, path, depth))
-            return
+            return [found for each in instead for found in self._unfold(each, path, depth)]
         if keys.is_tweet:
             keys = self._keys(tuple(record := twitter.whole(record)))
-        nested = [key for key in keys.holders if type(record[key]) in _NESTED]
-        wrappers = [key for key in nested if says(key, WRAPPER)]
+        wrappers = [key for key in keys.wrappers if type(record[key]) in _NESTED]
         is_dated = keys.has_time and "id" in record and not wrappers
         is_post = is_dated or self._has_text(record, keys)
-        alike = [key for key in nested if self._lists_its_like(record, key, is_post)]
-        named = [key for key in nested if not is_post or says(key, names.REPLIES)]
-        inner = [key for key in named if key not in alike and self._holds_posts(key, record[key])]
-        inner = [key for key in nested if key in inner + alike] or ([] if is_post else wrappers[:1])
-        if is_post or alike or not inner:
-            post = {key: record[key] for key in record if key not in inner} if inner else record
-            # Holding on to these would keep Python's garbage collector busy.
-            for key in keys.useless:
-                if type(post.get(key)) in _NESTED:
-                    post[key] = bool(post[key])
-            yield path + keys.kind, post
-        user = {"user": record["user"]} if not is_post and "user" in nested else {}
-        for key in inner:
-            for each in record[key] if type(record[key]) is list else [record[key]]:
-                completed = user | each if user and type(each) is dict else each
-                yield from self._unfold(completed, f"{key}/", depth)
+        lists = [key for key in keys.holders if type(record[key]) is list]
+        inner = [key for key in lists if self._is_like(record, record[key], is_post)]
+        named, is_post = keys.replies if is_post else keys.holders, is_post or bool(inner)
+        inner += [key for key in named if key not in inner and self._holds_posts(key, record[key])]
+        inner = inner or ([] if is_post else wrappers[:1])
+        # Holding on to these would keep Python's garbage collector busy.
+        for key in keys.useless:
+            if type(record[key]) in _NESTED and key not in inner:
+                record[key] = bool(record[key])
+        if not inner:
+            return [(path + keys.kind, record)]
+        found = [(path + keys.kind, {k: record[k] for k in record if k not in inner})] * is_post
+        user = {"user": record["user"]} if not is_post and type(record.get("user")) is dict else {}
+        for key in sorted(inner, key=list(record).index):
+            for each in record[key] if key in lists else [record[key]]:
+                found += self._unfold(user | each if type(each) is dict else each, f"{key}/", depth)
+        return found
 
-    def _lists_its_like(self, record: Record, key: str, needs_time: bool) -> bool:
+    def _is_like(self, record: Record, listed: list[Any], needs_time: bool) -> bool:
         """A record and those that it lists are all posts if they share keys, under any names."""
-        shared = (head := _head(record[key])) and head & record.keys()
-        return len(shared) > 2 and (not needs_time or self._keys(tuple(sorted(shared))).has_time)
+        if (
+            not listed
+            or type(listed[0]) is not dict
+            or len(shared := listed[0].keys() & record) < 3
+        ):
+            return False
+        return not needs_time or self._keys(tuple(sorted(shared))).has_time
 
     def _has_text(self, record: Any, keys: _Keys | None = None, depth: int = 0) -> bool:
         """Under a key of its own, or in one of its parts, such as a `caption` or a `snippet`."""
@@ -216,8 +228,3 @@ def _is_simple(column: pa.Field) -> bool:
         return all(map(_is_simple, column.type))
     listed = column.type.field(0).type if column.type.num_fields else pa.null()
     return not (column.name.startswith("$") or pa.types.is_nested(listed))
-
-
-def _head(value: Any) -> set[str]:
-    """The keys of a list's first record."""
-    return set(value[0]) if type(value) is list and value and type(value[0]) is dict else set()

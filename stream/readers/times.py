@@ -25,14 +25,16 @@ _SECOND, _DAY = 10**6, 86_400 * 10**6
 _FIRST, _END = (np.datetime64(str(year), "us").astype(int) for year in (FIRST_YEAR, LAST_YEAR + 1))
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
 _INSTANT, _WALL_CLOCK, _DATE = TimeKind
-# The commonest spellings, which Arrow reads: a pattern, what it gives, and how.
-_USUAL: list[tuple[str, TimeKind, Callable[[pa.Array], pa.Array]]] = [
-    (rf"{_ISO}(?:Z|[+-]\d\d:\d\d)$", _INSTANT, lambda s: s.cast(pa.timestamp("us", "UTC"))),
-    (f"{_ISO}$", _WALL_CLOCK, lambda s: s.cast("timestamp[us]")),
-    (r"^\d{4}-\d\d-\d\d$", _DATE, lambda s: s.cast("timestamp[us]")),
-    (r"^1[0-8]\d{8}$", _INSTANT, lambda s: pc.multiply(s.cast("int64"), _SECOND)),
-    (r"^1[0-8]\d{11}$", _INSTANT, lambda s: pc.multiply(s.cast("int64"), 1000)),
-    (r"^[\w :]{19} \+0000 \d{4}$", _INSTANT, lambda s: pc.strptime(s, "%a %b %d %T %z %Y", "us")),
+_TWITTER = r"^[\w :]{19} [+-]\d{4} \d{4}$"
+# The spellings that Arrow reads: a pattern, what it gives, how, and where its offset is.
+_USUAL: list[tuple[str, TimeKind, Callable[[pa.Array], pa.Array], tuple[int, ...]]] = [
+    (f"{_ISO}Z$", _INSTANT, lambda s: s.cast(pa.timestamp("us", "UTC")), ()),
+    (rf"{_ISO}[+-]\d\d:\d\d$", _INSTANT, lambda s: s.cast(pa.timestamp("us", "UTC")), (-6,)),
+    (f"{_ISO}$", _WALL_CLOCK, lambda s: s.cast("timestamp[us]"), ()),
+    (r"^\d{4}-\d\d-\d\d$", _DATE, lambda s: s.cast("timestamp[us]"), ()),
+    (r"^1[0-8]\d{8}$", _INSTANT, lambda s: pc.multiply(s.cast("int64"), _SECOND), ()),
+    (r"^1[0-8]\d{11}$", _INSTANT, lambda s: pc.multiply(s.cast("int64"), 1000), ()),
+    (_TWITTER, _INSTANT, lambda s: pc.strptime(s, "%a %b %d %T %z %Y", "us"), (20, 25)),
 ]
 
 
@@ -95,15 +97,17 @@ def times_of(
 def _read_usual(written: pa.Array, spellings: Any) -> tuple[Any, Any, Any]:
     """Microseconds, their kind or else -1, and the zone that each time carries."""
     times, kinds = np.zeros(len(written), np.int64), np.full(len(written), -1, np.int8)
-    for pattern, kind, parse in spellings:
+    carried = np.full(len(written), "", object)
+    for pattern, kind, parse, offset_at in spellings:
         if kinds.min() < 0 and (here := np.array(pc.match_substring_regex(written, pattern))).any():
-            with suppress(pa.ArrowInvalid):  # Such as 30 February, which Python then finds.
-                times[here], kinds[here] = parse(written.filter(here)).cast(pa.int64()), kind
-    ends = pc.if_else(kinds == _INSTANT, pc.utf8_slice_codeunits(written, -6), "")
-    ends = pc.dictionary_encode(pc.if_else(pc.match_substring_regex(ends, "^[+-]"), ends, ""))
-    examples = (datetime.fromisoformat(f"2020-01-20T00:00{end}") for end in ends.dictionary)
-    carried = [zone_of(example) or "" for example in examples]
-    return times, kinds, np.array(carried, object)[ends.indices]
+            with suppress(ValueError):  # Such as 30 February, which Python then finds.
+                times[here], kinds[here] = parse(some := written.filter(here)).cast("int64"), kind
+                if offset_at:
+                    ends = pc.dictionary_encode(pc.utf8_slice_codeunits(some, *offset_at))
+                    examples = (f"2020-01-20T00:00{offset}" for offset in ends.dictionary)
+                    zones = [zone_of(datetime.fromisoformat(each)) or "" for each in examples]
+                    carried[here] = np.array(zones, object)[ends.indices]
+    return times, kinds, carried
 
 
 def _zone(chosen: str | None, named: str, columns: Columns) -> tuple[str, tzinfo | None, str]:

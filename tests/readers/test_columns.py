@@ -200,7 +200,7 @@ def test_a_row_of_data_is_not_taken_for_the_header(write, content):
     assert texts == ["the train was late", "so was the bus"]
 
 
-@pytest.mark.parametrize(("written", "count"), [("10+", "10"), ("1千+", "1000"), ("1.2w", "12000")])
+@pytest.mark.parametrize(("written", "count"), [("10+", "10"), ("1千+", "1000"), ("1.2w", "12000"), ("1.20E+03", "1200")])
 def test_a_rounded_count_is_no_text(read, written, count):
     (post,) = read([{"desc": "好吃", "time": 1595346916, "comment_count": written}])
     assert (post.text, post.meta) == ("好吃", {"replies": count})

@@ -129,6 +129,7 @@ SAVED = {
     "joined files with boms": "\ufeff" + as_csv(ROWS[:1]) + "\ufeff" + as_csv(ROWS[1:]),
     "index column": as_csv([[n, *row] for n, row in enumerate(ROWS)], ["", *HEADER]),
     "grouped digits": as_csv([[f"{int(row[0]):,}", *row[1:]] for row in ROWS]),
+    "full-width digits": as_csv().replace("\n1285", "\n１２８５"),
     "guarded ids": as_csv([[f'="{row[0]}"', *row[1:]] for row in ROWS]),
     "gb18030 json": as_lines().encode("gb18030"),
     "utf-16 json": json.dumps(as_records(), ensure_ascii=False).encode("utf-16"),
@@ -286,8 +287,9 @@ def test_a_broken_element_of_an_array_costs_only_itself(read):
         gzip.compress(as_lines().encode())[:-8],
         zstandard.compress(as_lines().encode()) + zstandard.compress(b"\n" * 99)[:-2],
         json.dumps(as_records()).encode()[:-1],
+        json.dumps({"name": "Town", "messages": as_records()}).encode()[:-2],
     ],
-    ids=["gzip", "zstd", "json"],
+    ids=["gzip", "zstd", "json", "json in a wrapper"],
 )
 def test_a_cut_file_gives_what_it_has_and_is_reported_after_the_others(write, content):
     batches = read_batches([write(content, "cut"), write(as_csv(), "whole")])

@@ -149,6 +149,10 @@ class Parser:
         """A quote that never closes costs its own line: those that it swallowed are read again."""
         lines, at = _unix(self.open).split(b"\n")[:-1], 0
         while at < len(lines):
+            if b'"' not in lines[at] and len(lines[at]) <= MAX_RECORD_BYTES:
+                yield self.line + at, lines[at].decode(errors="replace").split(self._separator)
+                at += 1
+                continue
             ahead = range(at, min(len(lines), at + _MAX_LINES_IN_A_ROW))
             texts = (lines[index].decode(errors="replace") + "\n" for index in ahead)
             reader = csv.reader(texts, self._quoting)

@@ -35,6 +35,8 @@ def names_of(cells: Sequence[Any]) -> list[str]:
 
 def header_rank(cells: Cells, options: ReadOptions) -> tuple[int, int]:
     """How many parts of a post a row has conventional names for, and how many names in all."""
+    if _SENTIMENT140.fullmatch(",".join(cells[:3])) and len(cells) == 6:
+        return 6, 6
     # pandas numbers the columns that have no names.
     if len(cells) > 1 and cells[not cells[0] :] == [*map(str, range(len(cells) - (not cells[0])))]:
         return 0, len(cells)
@@ -56,12 +58,11 @@ class Header:
         cells, self.skipped, self._gap = top[index], index + 1, None
         # Names that mean nothing must at least stand above the data, and across most of it.
         width = max(sum(map(bool, row)) for row in top[index:])
-        if not self.roles and (
-            2 * count < width or any(2 * sum(map(bool, row)) > width + 1 for row in top[:index])
-        ):
+        below_data = any(2 * sum(map(bool, row)) > width + 1 for row in top[:index])
+        if _SENTIMENT140.fullmatch(",".join(cells[:3])) and count == 6:
+            cells, self.skipped = "polarity tweet_id date query user text".split(), index
+        elif not self.roles and (2 * count < width or below_data):
             cells, self.skipped = [f"column {n + 1}" for n in range(max(map(len, top)))], 0
-            if len(cells) == 6 and _SENTIMENT140.fullmatch(",".join(top[0][:3])):
-                cells, self.roles = "polarity tweet_id date query user text".split(), 4
         body = [row for row in top[self.skipped :] if any(row)]
         wider = [row for row in body if len(row) == len(cells) + 1 and row[-1].strip()]
         if 2 * len(wider) > len(body) and (gap := _unnamed_column(cells, wider)) is not None:

@@ -33,6 +33,7 @@ _FEW = 100
 _GAP = r"(?:[\s,:;\ufeff]+|(?://|```)[^\n]*|window\.[\w.]+ *=)*+"
 # Not a post that opens with [泪] or {%.
 _OPENING = re.compile(_GAP + r'(?:[\[\s]*\{\s*"[^"\n]*"\s*:|[\[{]\s*$|\[\s*\]\s*$|\[{9})')
+_DECODER, _SURROGATE = json.JSONDecoder(parse_constant=lambda _: None), re.compile(r"\\u[dD]")
 _SKIPPED, _TOKEN = re.compile(_GAP), re.compile(r'[][{}]|"(?:[^"\\]|\\.)*+"?')
 
 
@@ -157,8 +158,9 @@ class _Scanner:
             return None, start + 1
         try:
             if first != "[" or len(self.open) >= MAX_DEPTH:
-                end = json.JSONDecoder().raw_decode(text, start)[1]
-                return parse(data := text[start:end].encode(), len(data)), end
+                value, end = _DECODER.raw_decode(text, start)
+                is_whole = not _SURROGATE.search(text, start, end)
+                return value if is_whole else parse(text[start:end].encode(), 4 * end), end
         except RecursionError:
             tokens = list(_TOKEN.finditer(text, start))
             depths = accumulate((t[0] in "[{") - (t[0] in "]}") for t in tokens)
