@@ -43,6 +43,7 @@ _MAX_TAGS = 5000
 _unescape = lru_cache(maxsize=256)(html.unescape)
 # What crawlers put around a number to keep Excel off it, and what Excel and pandas add.
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,.\s]\d{3}){2,})(?:"|\.0+)?""")
+_MAY_BE_DRESSED = r"^['=\[０-９]|^\d+[,.\s\xa0\x{2009}\x{202f}\x22]"
 _TRUE, _FALSE = (
     pa.array(each.split()) for each in ("true 1 1.0 yes y t 是", "false 0 0.0 no n f 否")
 )
@@ -124,9 +125,7 @@ def identifier(text: str) -> str:
 
 
 def identifiers_of(rows: Rows, paths: list[str]) -> pa.Array:
-    return mended(
-        rows.first(paths), r"^['=\[０-９]|^\d+[,.\s\xa0\x{2009}\x{202f}\x22]", identifier, {}
-    )
+    return mended(rows.first(paths), _MAY_BE_DRESSED, identifier, {})
 
 
 def languages_of(rows: Rows, columns: Columns) -> pa.Array:
@@ -180,18 +179,14 @@ def meta_of(rows: Rows, columns: Columns, options: ReadOptions) -> pa.Array | st
         for name in inside.keys:
             given = inside.strings(name, objects=True)
             values[name] = pc.coalesce(given, values.get(name, given))
-    members = [
-        pc.if_else(
-            c.is_valid(),
-            concatenated(f',{orjson.dumps(name).decode()}:"', escaped(c.fill_null("")), '"'),
-            "",
-        )
-        for name, c in values.items()
-        if c.null_count < len(c)
-    ]
-    return (
-        concatenated("{", pc.ascii_ltrim(concatenated(*members), ","), "}") if members else NO_META
-    )
+    members = []
+    for name, column in values.items():
+        if column.null_count < len(column):
+            key, value = orjson.dumps(name).decode(), escaped(column.fill_null(""))
+            members.append(pc.if_else(column.is_valid(), concatenated(f',{key}:"', value, '"'), ""))
+    if not members:
+        return NO_META
+    return concatenated("{", pc.ascii_ltrim(concatenated(*members), ","), "}")
 
 
 def _object(value: Any) -> dict[str, Any]:

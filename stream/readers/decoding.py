@@ -70,7 +70,8 @@ class Content:
                 )
                 if not (wanted := wanted - len(piece)) or paused:
                     yield b"".join(pieces)
-                    pieces, wanted = [], CHUNK_BYTES
+                    has_long_lines = pieces[0].count(b"\n", 0, 1 << 16) < 48
+                    pieces, wanted = [], CHUNK_BYTES * (4 if has_long_lines else 1)
         except Exception:
             yield from [b"".join(pieces)] if pieces else []
             raise
@@ -79,7 +80,7 @@ class Content:
     def _transcoded(self) -> Iterator[bytes]:
         decoder = None
         for block in self._gathered():
-            if not self.encoding and (b"\0" in block or not block.isascii()):
+            if not self.encoding and (b"\0" in block[:4096] or not block.isascii()):
                 self.encoding = _encoding_of(block, self.source.name)
             if self.encoding and self.encoding != "utf-8":
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)("replace")

@@ -22,6 +22,7 @@ from moodwire.stream.readers.spellings import Speller
 from moodwire.stream.readers.times import times_of
 
 _SHOWN, _REMEMBERED = 5, 100_000
+_NO_POSTS = POST_SCHEMA.empty_table()
 # Excel takes a post that begins with -, + or = for a formula, and saves its error instead.
 _NO_TEXT = pa.array([None, "", "#NAME?"])
 _LONG_NAME = BadPostError("dataset name too long", f"the limit is {MAX_DATASET_NAME} characters")
@@ -76,7 +77,7 @@ class PostReader:
 
     def batch(self, chunk: Chunk) -> Batch:
         """The posts of the file's next chunk."""
-        self._chunk, posts = chunk, POST_SCHEMA.empty_table()
+        self._chunk, posts = chunk, _NO_POSTS
         groups = sorted(chunk.groups, key=len, reverse=True)
         if tables := [self._posts(rows, c) for rows in groups if (c := self.reader.columns(rows))]:
             posts = pa.concat_tables(tables).sort_by("place") if len(tables) > 1 else tables[0]
