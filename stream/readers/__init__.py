@@ -2,8 +2,8 @@
 
     files -> decoding -> formats -> rows -> reader -> posts or texts
 
-`records` finds the posts in nested JSON. `columns` chooses where each part of a post is, with
-hints from `names`. `cleaning`, `times` and `spellings` read the values.
+`records` finds the posts in nested JSON. `sample` scores columns by their values, with hints from
+`names`, and `columns` chooses among them. `cleaning`, `times` and `spellings` read the values.
 """
 
 from moodwire.stream.readers.dump import Dump, read_batches

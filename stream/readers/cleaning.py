@@ -20,7 +20,7 @@ from moodwire.stream.json_columns import concatenated, escaped
 from moodwire.stream.readers import names
 from moodwire.stream.readers.columns import Columns
 from moodwire.stream.readers.options import ReadOptions
-from moodwire.stream.readers.rows import Rows, flattened, mended
+from moodwire.stream.readers.rows import Record, Rows, flattened, mended
 
 # Only what platforms generate. A post that says "<b>" or "x <y" is left as it is.
 _GENERATED = re.compile(r"<(?:a|span|img|div) [^<>]*(?:href|class|alt|title)=|<br ?/?>|</(?:p|em)>")
@@ -34,9 +34,7 @@ _REPOSTS = [
     re.compile(r"(?s)转发理由:(?P<own>.*?)\s*原始用户: ?(?P<by>\S*)\s*转发内容: ?(?P<old>.*)"),
     re.compile(r"(?s)(?P<old>.+)转发理由:(?P<by>)(?P<own>.*)"),
 ]
-_UNTIDY = "|".join(
-    [*(each.pattern for each in (_GENERATED, _ENTITY, _MOJIBAKE, _MORE)), "转发理由:"]
-)
+_UNTIDY = f"{_GENERATED.pattern}|{_ENTITY.pattern}|{_MOJIBAKE.pattern}|{_MORE.pattern}|转发理由:"
 _REMOVED = pa.array(["[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"])
 # HTML parsers take quadratic time on tags that never close.
 _MAX_TAGS = 5000
@@ -44,9 +42,9 @@ _unescape = lru_cache(maxsize=256)(html.unescape)
 # What crawlers put around a number to keep Excel off it, and what Excel and pandas add.
 _DRESSED_NUMBER = re.compile(r"""(?:'|=")?(\d+|\d{1,3}(?:[,.\s]\d{3}){2,})(?:"|\.0+)?""")
 _MAY_BE_DRESSED = r"^['=\[０-９]|^\d+[,.\s\xa0\x{2009}\x{202f}\x22]"
-_TRUE, _FALSE = (
-    pa.array(each.split()) for each in ("true 1 1.0 yes y t 是", "false 0 0.0 no n f 否")
-)
+_TRUE = pa.array("true 1 1.0 yes y t 是".split())
+_FALSE = pa.array("false 0 0.0 no n f 否".split())
+_AROUND_A_REGION = r"^(?:(?:发布于|来自|IP属地)[:：\s]*|无$)"
 _MULTIPLES = {"": 1, "k": 10**3, "千": 10**3, "w": 10**4, "万": 10**4, "m": 10**6, "亿": 10**8}
 _COUNT = re.compile(rf"(-?\d{{1,15}}(?:\.\d+)?(?:e\+?\d\d?)?) ?([{''.join(_MULTIPLES)}]?)\+?")
 
@@ -62,9 +60,8 @@ def texts_of(rows: Rows, columns: Columns) -> pa.Array:
         titles = _tidied(rows, columns.title, columns)
         removed = pc.or_(removed, pc.is_in(titles, _REMOVED))
         texts = pa.array(map(_titled, titles.to_pylist(), texts.to_pylist()), pa.string())
-    rows.refuse(
-        pc.and_(removed, pc.equal(texts.fill_null(""), "")), BadPostError("deleted or removed")
-    )
+    gone = pc.and_(removed, pc.equal(texts.fill_null(""), ""))
+    rows.refuse(gone, BadPostError("deleted or removed"))
     return texts
 
 
@@ -163,19 +160,12 @@ def meta_of(rows: Rows, columns: Columns, options: ReadOptions) -> pa.Array | st
         is_asked = name in options.keep or name not in columns.extras
         column = rows.first(paths, objects=is_asked)
         if name == "region":
-            column = pc.replace_substring_regex(
-                column, r"^(?:(?:发布于|来自|IP属地)[:：\s]*|无$)", ""
-            )
+            column = pc.replace_substring_regex(column, _AROUND_A_REGION, "")
         elif name in names.COUNTS and not is_asked:
             column = mended(column, r"\D", _count, {})
         values[name] = pc.if_else(pc.equal(column, ""), None, column)
     if "meta" in rows.keys:
-        if isinstance(own := rows.values("meta"), pa.StructArray):
-            inside = Rows(pa.table(own.flatten(), names=own.type.names), rows.places)
-        else:
-            inside = Rows(
-                [*map(_object, own if type(own) is list else own.to_pylist())], rows.places
-            )
+        inside = Rows(_members(rows.values("meta")), rows.places)
         for name in inside.keys:
             given = inside.strings(name, objects=True)
             values[name] = pc.coalesce(given, values.get(name, given))
@@ -189,10 +179,16 @@ def meta_of(rows: Rows, columns: Columns, options: ReadOptions) -> pa.Array | st
     return concatenated("{", pc.ascii_ltrim(concatenated(*members), ","), "}")
 
 
-def _object(value: Any) -> dict[str, Any]:
-    with suppress(orjson.JSONDecodeError):
-        value = orjson.loads(value) if isinstance(value, str) else value
-    return value if isinstance(value, dict) else {}
+def _members(objects: Any) -> pa.Table | list[Record]:
+    """What is in a column of objects, which a spreadsheet has as JSON."""
+    if isinstance(objects, pa.StructArray):
+        return pa.table(objects.flatten(), names=objects.type.names)
+    found = []
+    for value in objects if type(objects) is list else objects.to_pylist():
+        with suppress(orjson.JSONDecodeError):
+            value = orjson.loads(value) if isinstance(value, str) else value
+        found.append(value if isinstance(value, dict) else {})
+    return found
 
 
 def _count(text: str) -> str:

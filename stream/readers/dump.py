@@ -85,11 +85,8 @@ class Dump:
         for batch in batches:
             yield batch
             posts, records = posts + len(batch.posts), records + len(batch)
-            if (
-                posts >= GIVE_UP_AFTER
-                or (posts and not (keep and self._lacking()))
-                or records > most > 0
-            ):
+            is_enough = posts >= GIVE_UP_AFTER or (posts and not (keep and self._lacking()))
+            if is_enough or records > most > 0:
                 return
 
     def _lacking(self) -> list[str]:

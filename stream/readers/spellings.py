@@ -33,13 +33,14 @@ _HOURS = {
 ABBREVIATIONS = {name: timezone(timedelta(hours=hours)) for name, hours in _HOURS.items()}
 _SECONDS_IN = {"秒": 1, "sec": 1, "分": 60, "min": 60, "小时": 3600, "hour": 3600}
 _DAYS_BACK = {"今天": 0, "today": 0, "昨天": 1, "yesterday": 1, "前天": 2}
-RELATIVE = re.compile(
-    rf"(?:(\d{{1,4}}) ?({'|'.join(_SECONDS_IN)}|天|day)(?:钟?前|[a-z]* ago)"
-    rf"|({'|'.join(_DAYS_BACK)})"
-    r"|刚刚|just now|((?:\d+|an?) ?(?:(?:week|month|year)s? ago|(?:周|个?月|年)前)))"
-    r"(?:\s|at|[ap]m|[上下]午|\d\d?:\d\d|\(.*\)|来自.*|转赞.*)*+$",
-    re.IGNORECASE,
+_RELATIVE = re.compile(
+    rf"(?i)(?:(\d{{1,4}}) ?({'|'.join(_SECONDS_IN)}|天|day)(?:钟?前|[a-z]* ago)"
+    rf"|({'|'.join(_DAYS_BACK)})|刚刚|just now"
+    r"|((?:\d+|an?) ?(?:(?:week|month|year)s? ago|(?:周|个?月|年)前)))"
 )
+# Not a post that only opens like such a time.
+_AFTER = r"(?:\s|at|[ap]m|[上下]午|\d\d?:\d\d|\(.*\)|(?:来自|转赞).*)*+$"
+RELATIVE = re.compile(_RELATIVE.pattern + _AFTER)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 # How a date begins, in any spelling but a bare number. It spares most values the parser.
 TIME_LIKE = re.compile(
@@ -76,7 +77,7 @@ class Speller:
         try:
             if text.replace(".", "", 1).isdigit():
                 return _from_number(text)
-            if relative := RELATIVE.match(text):
+            if relative := _RELATIVE.match(text):
                 return _before_crawl(relative, crawled)
             clock, rest = _split(text)
             day, has_year, unclear = _parse(rest, self._numeric_date(rest, text))
@@ -138,9 +139,9 @@ def _split(text: str) -> tuple[time | None, str]:
     if not (clock := CLOCK.search(text)):
         return None, text.strip()
     hour, minute, second, fraction, half = clock.groups("0")
-    hours = (
-        int(hour) if half == "0" or int(hour) > 12 else int(hour) % 12 + 12 * ("p" in half.lower())
-    )
+    hours = int(hour)
+    if half != "0" and hours <= 12:
+        hours = hours % 12 + (12 if "p" in half.lower() else 0)
     found = time(hours, int(minute), int(second), int(fraction[:6].ljust(6, "0")))
     return found, f"{text[: clock.start()]}01:00:00{text[clock.end() :]}".strip()
 
@@ -181,38 +182,38 @@ def _parse(text: str, day: date | None) -> tuple[date, bool, str]:
     )
     if (first.month, first.day) != (second.month, second.day):
         raise BadPostError("time without a day", text.replace("01:00:00", "").strip())
-    return (
-        first if first.hour == second.hour else first.date(),
-        first.year == second.year,
-        unclear[-1],
-    )
+    moment = first if first.hour == second.hour else first.date()
+    return moment, first.year == second.year, unclear[-1]
 
 
 def _before_crawl(relative: re.Match[str], crawled: date | None) -> date:
     number, unit, word, vague = relative.groups("")
     if vague:
-        raise BadPostError("time without a day", relative[0][:80])
+        raise BadPostError("time without a day", relative.string[:80])
     in_days = word or unit.lower() in ("天", "day")
     if crawled is None or not (in_days or isinstance(crawled, datetime)):
-        detail = f"{relative[0]!r} needs a crawl_time column, or --crawl-time"
+        detail = f"{relative.string!r} needs a crawl_time column, or --crawl-time"
         raise BadPostError("relative time", detail)
     if not in_days:
         return crawled - timedelta(seconds=int(number or 0) * _SECONDS_IN.get(unit.lower(), 0))
     day = _day_of(crawled) - timedelta(days=int(number or _DAYS_BACK[word.lower()]))
-    clock = _split(relative[0])[0]
+    clock = _split(relative.string)[0]
     return datetime.combine(day, clock, getattr(crawled, "tzinfo", None)) if clock else day
+
+
+def is_estimate(text: str) -> bool:
+    """Whether a time is as rough as 2小时前. 昨天 18:05 is exact."""
+    return bool((relative := _RELATIVE.match(text)) and not relative[3])
 
 
 def _with_year(moment: date, written: str, post_id: str, crawled: date | None) -> date:
     """Completes a time such as 01月20日 from the post's id, or else from the crawl's time."""
     # An id that Excel cut to three digits still tells the time to within two weeks.
-    for known, days_before in ((weibo_id_time(post_id), range(-20, 21)), (crawled, range(731))):
-        for year in range(known.year + 1, known.year - 2, -1) if known else ():
+    anchors = {range(-20, 21): weibo_id_time(post_id), range(731): crawled}
+    for days_before, known in ((days, _day_of(at)) for days, at in anchors.items() if at):
+        for year in range(known.year + 1, known.year - 2, -1):
             with suppress(ValueError):  # 29 February.
-                if (
-                    known
-                    and (_day_of(known) - _day_of(moment.replace(year=year))).days in days_before
-                ):
+                if (known - _day_of(moment.replace(year=year))).days in days_before:
                     return moment.replace(year=year)
     needed = "a Weibo id, a crawl_time column or --crawl-time"
     raise BadPostError("time without a year", f"{written!r} needs {needed}")

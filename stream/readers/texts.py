@@ -59,9 +59,8 @@ def read_rows(path: str) -> Iterator[Record]:
                     raise StreamError(f"{path}, {row['error']}; mend or remove that line")
                 yield {k.strip().lower(): v for k, v in record.items()} | {"text": row["text"]}
     except ColumnsError as error:
-        raise StreamError(
-            f"{str(error).rpartition('; ')[0]}; rename the right one to text"
-        ) from None
+        cause = str(error).rpartition("; ")[0]
+        raise StreamError(f"{cause}; rename the right one to text") from None
 
 
 def _texts(reader: Reader, chunk: Chunk, number: int) -> Texts:

@@ -19,7 +19,7 @@ from moodwire.stream.post import FIRST_YEAR, LAST_YEAR
 from moodwire.stream.readers.columns import Columns
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.rows import Rows, where
-from moodwire.stream.readers.spellings import ABBREVIATIONS, RELATIVE, Speller
+from moodwire.stream.readers.spellings import ABBREVIATIONS, Speller, is_estimate
 
 _SECOND, _DAY = 10**6, 86_400 * 10**6
 _FIRST, _END = (np.datetime64(str(year), "us").astype(int) for year in (FIRST_YEAR, LAST_YEAR + 1))
@@ -67,8 +67,7 @@ def times_of(
             times[index], kinds[index] = time_of(moment)
             if isinstance(moment, datetime) and moment.utcoffset():
                 days_in[index] = zone_of(moment) or ""
-            # 昨天 18:05 is exact.
-            estimated[index] |= bool((relative := RELATIVE.match(text)) and not relative[3])
+            estimated[index] |= is_estimate(text)
     for index in where((kinds >= 0) & ((times < _FIRST) | (times >= _END))):
         detail = f"{written[index]} is not in {FIRST_YEAR} to {LAST_YEAR}"
         rows.faults.setdefault(index, BadPostError("time out of range", detail))

@@ -32,9 +32,8 @@ def whole(tweet: Record, *, is_original: bool = False) -> Record:
         tweet = tweet | tweet["legacy"]
         if user := tweet.pop("core", {}).get("user_results", {}).get("result"):
             tweet["user"] = {"id_str": user.get("rest_id"), **user.get("legacy", {})}
-        tweet["note_tweet"] = (
-            tweet.get("note_tweet", {}).get("note_tweet_results", {}).get("result")
-        )
+        note = tweet.get("note_tweet") or {}
+        tweet["note_tweet"] = note.get("note_tweet_results", {}).get("result")
         result = tweet.pop("retweeted_status_result", {}).get("result") or {}
         tweet["retweeted_status"] = result.get("tweet", result) or None
         del tweet["legacy"]

@@ -135,7 +135,8 @@ def test_a_weibo_id_gives_the_missing_year(read):
 
 def test_relative_times_count_back_from_the_crawl_on_the_local_clock(read):
     crawled = int(datetime(2020, 1, 1, 16, 3, tzinfo=UTC).timestamp())
-    written = ["刚刚", "5分钟前", "2 hours ago", "今天 00:01", "昨天 23:00", "3天前", "12-30 08:00"]
+    written = ["刚刚", "5分钟前", "2 hours ago", "今天 00:01", "昨天 23:00", "3天前"]
+    written += ["12-30 08:00", "昨天 23:00 广东"]
     expected = [
         "2020-01-02T00:03:00+08:00",
         "2020-01-01T23:58:00+08:00",
@@ -144,6 +145,7 @@ def test_relative_times_count_back_from_the_crawl_on_the_local_clock(read):
         "2020-01-01T23:00:00+08:00",
         "2019-12-30",
         "2019-12-30T08:00:00+08:00",
+        "2020-01-01T23:00:00+08:00",
     ]
     rows = "正文,时间,crawl_time\n" + "".join(f"好,{time},{crawled}\n" for time in written)
     assert read(rows).times == expected

@@ -97,9 +97,7 @@ class Parser:
     def __init__(self, header: Header, separator: str, line: int) -> None:
         self.header, self.line, self.open = header, line, b""
         self._separator, self._width = separator, len(header.names)
-        self._quoting = csv.reader(
-            [], delimiter=separator, skipinitialspace=True, strict=True
-        ).dialect
+        self._quoting: Any = {"delimiter": separator, "skipinitialspace": True}
 
     def feed(self, block: bytes, *, last: bool = False) -> Chunk:
         """A row that is still open is kept for the next block, unless this is the last."""
@@ -110,11 +108,8 @@ class Parser:
 
     def _by_arrow(self) -> list[Rows]:
         """Takes the whole rows, unless Arrow might read any of them otherwise than Python."""
-        data, separator, names = (
-            np.frombuffer(self.open, np.uint8),
-            self._separator,
-            self.header.names,
-        )
+        data, separator = np.frombuffer(self.open, np.uint8), self._separator
+        names = self.header.names
         quotes, feeds, returns = (np.flatnonzero(data == byte) for byte in b'"\n\r')
         # A line feed ends a row if an even number of quotes stand before it.
         ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
@@ -155,7 +150,7 @@ class Parser:
                 continue
             ahead = range(at, min(len(lines), at + _MAX_LINES_IN_A_ROW))
             texts = (lines[index].decode(errors="replace") + "\n" for index in ahead)
-            reader = csv.reader(texts, self._quoting)
+            reader = csv.reader(texts, strict=True, **self._quoting)
             try:
                 cells, taken = next(reader), reader.line_num
             except csv.Error as error:
@@ -183,8 +178,6 @@ class Parser:
             return Unreadable(TOO_LARGE, line)
         # Most programs that write tabs never quote.
         text, has_tabs = line.decode(errors="replace"), self._separator == "\t"
-        cells = (
-            text.split("\t") if has_tabs else next(csv.reader([text], self._quoting, strict=False))
-        )
+        cells = text.split("\t") if has_tabs else next(csv.reader([text], **self._quoting))
         is_whole = len(cells) == self._width and (has_tabs or text.count('"') % 2 == 0)
         return cells if is_whole else Unreadable(_UNBALANCED, line)

@@ -14,18 +14,11 @@ import pyarrow.compute as pc
 
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.json_columns import read_objects
+from moodwire.stream.readers import rows
 from moodwire.stream.readers.decoding import Content
 from moodwire.stream.readers.names import FOREIGN, says
 from moodwire.stream.readers.records import PostFinder
-from moodwire.stream.readers.rows import (
-    MAX_DEPTH,
-    MAX_RECORD_BYTES,
-    TOO_DEEP,
-    TOO_LARGE,
-    Chunk,
-    Rows,
-    Unreadable,
-)
+from moodwire.stream.readers.rows import TOO_DEEP, TOO_LARGE, Chunk, Rows, Unreadable
 
 # For fewer lines than this, calling Arrow costs more than it saves.
 _FEW = 100
@@ -48,9 +41,8 @@ def fits_lines(content: Content) -> bool:
 
 
 def read_lines(content: Content) -> Iterator[Chunk]:
-    return map(
-        LineParser(PostFinder(content.options, timed=content.timed)).feed, content.whole_lines()
-    )
+    finder = PostFinder(content.options, timed=content.timed)
+    return map(LineParser(finder).feed, content.whole_lines())
 
 
 class LineParser:
@@ -69,9 +61,8 @@ class LineParser:
                 table, read = read_objects(lines, self._schema, other_keys="error")
                 odd = np.setdiff1d(np.arange(len(lines)), read, assume_unique=True)
                 groups = [finder.whole(table, read + self.line)] if len(read) else []
-                left = dict(
-                    zip((odd + self.line).tolist(), lines.take(odd).to_pylist(), strict=True)
-                )
+                numbers = (odd + self.line).tolist()
+                left = dict(zip(numbers, lines.take(odd).to_pylist(), strict=True))
         if left is None:
             left = dict(enumerate(lines := block.split(b"\n")[:-1], self.line))
         chunk = finder.chunk((n, parse(x)) for n, x in left.items() if x and not x.isspace())
@@ -89,7 +80,7 @@ def is_object(line: bytes) -> bool:
     return line.startswith(b"{") and type(value := parse(line)) is dict and bool(value)
 
 
-def parse(data: bytes, limit: int = MAX_RECORD_BYTES) -> Any:
+def parse(data: bytes, limit: int = rows.MAX_RECORD_BYTES) -> Any:
     """Also takes what Python and JavaScript write though JSON forbids it: NaN, half an emoji."""
     try:
         return orjson.loads(data) if len(data) <= limit else Unreadable(TOO_LARGE, data)
@@ -143,21 +134,18 @@ class _Scanner:
             self.line, at = line + text.count("\n", start, end), end
             if isinstance(value, Unreadable) and end == len(text) and self.open:
                 self.failure = f"line {line} on ({value.error})"
-            yield from (
-                (line, each)
-                for each in self._in_place(value)
-                if end > start + 1 or value is not None
-            )
+            if value is not None or text[start] == "n":  # Not a bracket.
+                yield from ((line, each) for each in self._in_place(value))
         self._rest = text[at:]
 
     def _next(self, text: str, start: int, indent: str, last: bool) -> tuple[Any, int]:
         """A value and where it ends, which is 0 if that is not known yet."""
-        first, may_wait = text[start], not last and len(text) - start <= MAX_RECORD_BYTES
+        first, may_wait = text[start], not last and len(text) - start <= rows.MAX_RECORD_BYTES
         if first in "]}":
             del self.open[-1:]
             return None, start + 1
         try:
-            if first != "[" or len(self.open) >= MAX_DEPTH:
+            if first != "[" or len(self.open) >= rows.MAX_DEPTH:
                 value, end = _DECODER.raw_decode(text, start)
                 is_whole = not _SURROGATE.search(text, start, end)
                 return value if is_whole else parse(text[start:end].encode(), 4 * end), end
@@ -170,7 +158,13 @@ class _Scanner:
             reason = getattr(error, "msg", str(error))
             is_cut = getattr(error, "pos", 0) > len(text) - 10 or reason.startswith("Unterminated")
             is_record = last and any(each[-1] == "[" for each in self.open)
-            if may_wait or is_record or not is_cut or first != "{" or len(self.open) >= MAX_DEPTH:
+            if (
+                may_wait
+                or is_record
+                or not is_cut
+                or first != "{"
+                or len(self.open) >= rows.MAX_DEPTH
+            ):
                 # The next record starts a line, as far in as this one does.
                 end = max(text.find(f"\n{indent}{{", start), 0) * (not is_cut)
                 end = end or (0 if may_wait else len(text))

@@ -32,9 +32,8 @@ def read(content: Content) -> Iterator[Chunk]:
                 rows = enumerate(([as_text(value) for value in row] for row in sheet), 1)
                 if top := [row for row in islice(rows, HEADER_WITHIN) if any(row[1])]:
                     header = Header([cells for _, cells in top], content.options)
-                    tables.append(
-                        (min(header.roles, 2), header, chain(top[header.skipped :], rows))
-                    )
+                    body = chain(top[header.skipped :], rows)
+                    tables.append((min(header.roles, 2), header, body))
             # A sheet of notes may have a cell that says "Text", but not one for the time beside it.
             for roles, header, body in tables:
                 while roles == max(t[0] for t in tables) and (some := list(islice(body, 2048))):
@@ -62,12 +61,9 @@ def _xlsx(file: IO[bytes]) -> Iterator[Iterable[Iterable[Any]]]:
         if isinstance(value := cell.value, str) and "_x" in value:
             # An emoji may be escaped as two halves.
             return unescape(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        midnight = isinstance(value, datetime) and value.time() == time()
-        return (
-            value.date()
-            if midnight and is_datetime(cell.number_format.lower()) == "date"
-            else value
-        )
+        if isinstance(value, datetime) and value.time() == time():
+            return value.date() if is_datetime(cell.number_format.lower()) == "date" else value
+        return value
 
     warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
     book: Any = load_workbook(file, read_only=True, data_only=True, keep_links=False)
