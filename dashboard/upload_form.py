@@ -194,7 +194,7 @@ def _draw_texts(files: UploadedFiles, options: ReadOptions) -> None:
 
 
 def _lacks_time(failure: StreamError) -> bool:
-    return isinstance(failure, ColumnsError) and failure.part == "time"
+    return isinstance(failure, ColumnsError) and failure.part == "time" and not failure.unclear
 
 
 def _without_options(message: str) -> str:

@@ -131,10 +131,9 @@ class Chooser:
         # Under a conventional name, rows without a time are rejected, each with the reason.
         if not (best := best or among(self._free, names.ANY_TIME)[:1]):
             raise self._error("time")
-        if not ((time := self._column(best)).has_zone or self._options.time_field):
-            # The same time in a column that has a zone needs no guess.
-            zoned = (c for c in columns if sample.as_time(c, self._text) and c.has_zone)
-            best = [c.path for c in zoned if sample.same_times(time, c)][:1] or best
+        times = (c for c in columns if sample.as_time(c, self._text))
+        fuller = [c.path for c in times if sample.tells_more(self._column(best), c)]
+        best = best if self._options.time_field else fuller[:1] or best
         found.time = self._take("time", best)
         crawled = [c for c in columns if c.says(names.CRAWLED)]
         found.crawl_time = [column.path for column in crawled if column.moments]

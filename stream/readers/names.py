@@ -117,7 +117,9 @@ _COUNT = "counts?|cnt|num|number|of|n|total|video|note|post|tweet|public|metrics
 _COUNT += "statistics|snippet|top|level|actual|edge|by|media|to|preview|数量?|量|微博|评论"
 _FOLLOWED = "user|author|account|owner|channel|meta|at|posting|用户|作者|评论者"
 COUNTS = {
-    "likes": _made_of("like[sd]?|favou?rites?|digg|attitudes|ups|(?:up)?votes|[点获]?赞", _COUNT),
+    "likes": _made_of(
+        "like[sd]?|favou?rites?|digg|attitudes|ups|(?:up)?votes|voteup|[点获]?赞", _COUNT
+    ),
     "reposts": _made_of("reposts?|retweets?|reblogs|share[sd]?|forwards?|转发|分享", _COUNT),
     "replies": _made_of("repl(?:y|ies)|comm(?:ents?|s)|评论|回复", f"{_COUNT}|sub|子"),
     "followers": _made_of("followers?|subscribers?|fans|粉丝", f"{_COUNT}|{_FOLLOWED}"),

@@ -146,7 +146,7 @@ class PostFinder:
         if keys.is_tweet:
             keys = self._keys(tuple(record := twitter.whole(record)))
         wrappers = [key for key in keys.wrappers if type(record[key]) in _NESTED]
-        is_dated = keys.has_time and "id" in record and not wrappers
+        is_dated = keys.has_time and "id" in record and {*wrappers} <= {*keys.replies}
         is_post = is_dated or self._has_text(record, keys)
         lists = [key for key in keys.holders if type(record[key]) is list]
         inner = [key for key in lists if self._is_like(record, record[key], is_post)]

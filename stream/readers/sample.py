@@ -151,7 +151,10 @@ def as_time(column: Column, text: Column) -> float:
         score = 3 if column.says(WRITTEN) else bare - 4 if bare else 1.2 * column.says(WHEN)
         if not score and (column.distinct >= 0.8 or not column.share(NUMBER)):
             score = 0.5
-        score += 0.45 * (score and any(isinstance(m, datetime) for m in column.moments.values()))
+        if score and any(isinstance(moment, datetime) for moment in column.moments.values()):
+            # A time of day that many posts share may be that of what they are about.
+            is_shared = 2 * len(set(column.filled)) < len(set(text.filled))
+            score = (score + 0.45) * (0.75 if is_shared else 1)
     score = (score + CONVENTIONAL * column.is_comments(text)) / (1 + column.depth / 4)
     score *= 0.4 if column.says(names.CHANGED) else 1
     return score * (0.1 if column.share(RELATIVE) > 0.5 else 1)
@@ -218,6 +221,14 @@ def same_times(first: Column, second: Column) -> bool:
     quarters = [gap / 900 for gap in gaps(first.moments, second.moments)]
     near = all(abs(each) < 60 and abs(each - round(each)) < 1 / 15 for each in quarters)
     return first.values == second.values or (near and 0 < len(set(map(round, quarters))) <= 2)
+
+
+def tells_more(first: Column, second: Column) -> bool:
+    """Whether the second has the same times, with the zone or the hour that the first lacks."""
+    if all(type(moment) is date for moment in first.moments.values()):
+        exact = {row: at.date() for row, at in second.moments.items() if isinstance(at, datetime)}
+        return bool(exact) and exact == first.moments
+    return second.has_zone and not first.has_zone and same_times(first, second)
 
 
 def same_texts(first: Column, second: Column) -> bool:

@@ -15,13 +15,13 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:.+/-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d{
 _REWRITES = {
     "：": ":",
     r"(?<=\d)\s*[年月]\s*(?=\d)": "-",
-    r"(?:星期|周)[一二三四五六日天]|\(.*\)|(?:来自|转赞).*|[·@]|(?<=\d)[日号秒](?!前)": " ",
+    r"(?:星期|周)[一二三四五六日天]|\(.*\)|(?:来自|转赞).*|[·@]| - |(?<=\d)[日号秒](?!前)": " ",
     r"(\d)[时点](\d\d)分(\d\d)": r"\1:\2:\3",
     r"(\d)[时点](\d\d)分?": r"\1:\2",
     r"(?:上午|凌晨|早上)\s*([\d:]+)": r" \1 AM",
     r"(?:下午|晚上)\s*([\d:]+)": r" \1 PM",
     # dateutil reads GMT+8 the POSIX way, as eight hours behind.
-    r"(?:GMT|UTC)(?=[+-]\d)": "",
+    r"(?:GMT|UTC)(?=[+-]\d)|(?<=[+-]\d{4}) [A-Z]{3,4}$": "",
 }
 # CST, IST and BST are left out: each names several zones.
 _HOURS = {
@@ -134,7 +134,7 @@ def _split(text: str) -> tuple[time | None, str]:
     """The time of day, and all else in a form that dateutil reads."""
     if len(text) > 80:
         raise ValueError(text)
-    for pattern, new in _REWRITES.items() if re.search("[^ -~]|[@(]|GMT|UTC.", text) else ():
+    for pattern, new in _REWRITES.items() if re.search("[^ -~]|[@(]| - |[A-Z]{3}", text) else ():
         text = re.sub(pattern, new, text)
     if not (clock := CLOCK.search(text)):
         return None, text.strip()

@@ -108,6 +108,7 @@ def test_a_table_without_a_header_loses_no_row(read):
         ("updated_at", "2020-02-05 10:00"),
         ("timestamp", "2021-05-05 10:00"),
         ("time", "3 days ago"),
+        ("created_at", "2020-01-20"),
     ],
 )
 def test_the_posts_own_exact_time_is_preferred(read, others, values):
@@ -146,6 +147,12 @@ def test_comments_take_neither_the_text_nor_the_id_of_what_they_are_about(read):
     rows = "".join(f"v1,How to bake,{PROSE},remark number {n},2020-01-20\n" for n in range(8))
     posts = read("video_id,title,content,comment,date\n" + rows)
     assert (posts.texts, set(posts.ids)) == ([f"remark number {n}" for n in range(8)], {""})
+
+
+def test_a_comment_does_not_get_the_time_of_its_video(read):
+    rows = "".join(f"2020-01-01 09:00,so good {n},2020-01-02 10:0{n}\n" for n in range(3))
+    with pytest.raises(StreamError, match=r"'video_published_at' or 'date'.*--time-field"):
+        read("video_published_at,text,date\n" + rows)
 
 
 def test_a_comment_does_not_get_the_title_of_its_video(read):
@@ -200,7 +207,9 @@ def test_a_row_of_data_is_not_taken_for_the_header(write, content):
     assert texts == ["the train was late", "so was the bus"]
 
 
-@pytest.mark.parametrize(("written", "count"), [("10+", "10"), ("1千+", "1000"), ("1.2w", "12000"), ("1.20E+03", "1200")])
+@pytest.mark.parametrize(
+    ("written", "count"), [("10+", "10"), ("1千+", "1000"), ("1.2w", "12000"), ("1.20E+03", "1200")]
+)
 def test_a_rounded_count_is_no_text(read, written, count):
     (post,) = read([{"desc": "好吃", "time": 1595346916, "comment_count": written}])
     assert (post.text, post.meta) == ("好吃", {"replies": count})

@@ -280,6 +280,7 @@ def test_zeeschuimer_tiktok(read):
 def test_zeeschuimer_instagram_in_both_its_forms(read):
     caption = {"pk": "9", "text": "Sunset", "created_at": AT + 1, "user": {"pk": "61"}}
     item = {"pk": "31", "id": "31_61", "taken_at": AT, "device_timestamp": 1595346000123456}
+    item |= {"comments": []}
     item |= {"user": {"pk": "61", "username": "ann"}, "accessibility_caption": "A photo of a beach"}
     graph = {
         "id": "33",
