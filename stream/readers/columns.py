@@ -241,10 +241,14 @@ class Chooser:
     def _error(self, part: str, doubt: str = "") -> ColumnsError:
         asked = getattr(self._options, f"{part}_field")
         shown = ", ".join(repr(path[:40]) for path in self._found.paths[:30]) or "none"
-        lacking = f"field {asked!r}" if asked else f"{part} field"
-        cause = f"{self._source} has no {lacking}; its fields are {shown}"
         if doubt:
             cause = f"the {part} field of {self._source} is unclear: it could be {doubt}"
+        elif asked:
+            cause = f"{self._source} has no field {asked!r}; its fields are {shown}"
+        elif part == "text":
+            cause = f"{self._source} has no text field; its fields are {shown}"
+        else:
+            cause = f"{self._source} has no time field; its fields are {shown}"
         score = ", or use `moodwire score`, which needs no time" * (part == "time" and not doubt)
         error = ColumnsError(f"{cause}; name the right one with --{part}-field{score}")
         error.part, error.paths, error.unclear = part, self._found.paths, bool(doubt)

@@ -136,8 +136,9 @@ def naming_damage(name: str) -> Iterator[None]:
     except PermissionError as error:
         raise StreamError(f"cannot read {name}: {error.strerror}") from None
     except (EOFError, OSError, UnicodeError, *_DAMAGE) as error:
-        remedy = "download or export it again"
-        raise StreamError(f"{name} is damaged or cut off ({error}); {remedy}") from None
+        raise StreamError(
+            f"{name} is damaged or cut off ({error}); download or export it again"
+        ) from None
 
 
 def unpack(file: InputFile) -> Generator[Unpacked, None, None]:
@@ -170,8 +171,10 @@ def _opened(file: InputFile) -> Iterator[Unpacked]:
             if isinstance(content, Unpacked):
                 yield content
             elif depth == _MAX_DEPTH:
-                limit = f"{_MAX_DEPTH} levels deep, which is the limit"
-                raise StreamError(f"{source.name} is packed more than {limit}; unpack it first")
+                raise StreamError(
+                    f"{source.name} is packed more than {_MAX_DEPTH} levels deep, which is the "
+                    "limit; unpack it first"
+                )
             elif not is_hidden(PurePath(member)):
                 name = f"{source.name}/{printable(member)}" if member else source.name
                 stream = io.BufferedReader(_Meter(content, count, False), BLOCK_BYTES)
@@ -203,8 +206,10 @@ def _members(source: Unpacked) -> Iterator[tuple[str, Any]]:
             try:
                 yield from ((name, archive.open(name)) for name in sorted(sizes) if sizes[name])
             except RuntimeError:
-                cause = "has a password or an unusual compression method"
-                raise StreamError(f"{source.name} {cause}; unpack it first") from None
+                raise StreamError(
+                    f"{source.name} has a password or an unusual compression method; "
+                    "unpack it first"
+                ) from None
     else:
         yield "", source
 

@@ -36,20 +36,26 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_dataset_option(self.dataset)
-        for zone in (self.timezone, self.days_in):
-            _check(zone, zone_named, "there is no time zone {!r}", "Asia/Shanghai, UTC or +08:00")
-        _check(self.encoding, "".encode, "there is no encoding {!r}", "utf-8 or gb18030")
-        _check(self.time_format, _try_format, "{!r} is not a time format", "'%d/%m/%Y %H:%M'")
-        example = "'2020-01-20 18:30'"
-        _check(self.crawl_time, datetime.fromisoformat, "{!r} is not a crawl time", example)
+        try:
+            for zone in filter(None, (self.timezone, self.days_in)):
+                zone_named(zone)
+        except StoreError as error:
+            raise StreamError(str(error)) from None
+        if _fails("".encode, name := self.encoding):
+            raise StreamError(f"there is no encoding {name!r}; write one like utf-8 or gb18030")
+        if _fails(_try_format, pattern := self.time_format):
+            raise StreamError(f"{pattern!r} is not a time format; write one like '%d/%m/%Y %H:%M'")
+        if _fails(datetime.fromisoformat, time := self.crawl_time):
+            raise StreamError(f"{time!r} is not a crawl time; write one like '2020-01-20 18:30'")
 
 
-def _check(value: str | None, use: Callable[[str], object], fault: str, example: str) -> None:
+def _fails(use: Callable[[str], object], value: str | None) -> bool:
     try:
         if value:
             use(value)
-    except (LookupError, StoreError, ValueError, re.error):
-        raise StreamError(f"{fault.format(value)}; write one like {example}") from None
+    except (LookupError, ValueError, re.error):
+        return True
+    return False
 
 
 def _try_format(pattern: str) -> None:

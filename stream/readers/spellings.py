@@ -215,8 +215,9 @@ def _with_year(moment: date, written: str, post_id: str, crawled: date | None) -
             with suppress(ValueError):  # 29 February.
                 if (known - _day_of(moment.replace(year=year))).days in days_before:
                     return moment.replace(year=year)
-    needed = "a Weibo id, a crawl_time column or --crawl-time"
-    raise BadPostError("time without a year", f"{written!r} needs {needed}")
+    raise BadPostError(
+        "time without a year", f"{written!r} needs a Weibo id, a crawl_time column or --crawl-time"
+    )
 
 
 def weibo_id_time(post_id: str) -> datetime | None:

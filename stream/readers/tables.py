@@ -107,9 +107,11 @@ def _times(records: Sequence[Record], name: str) -> list[pd.Timestamp]:
             if not FIRST_YEAR <= times[-1].year <= LAST_YEAR:
                 raise BadPostError("time out of range")
         except BadPostError:
-            remedy = "write a date like 2020-01-20"
-            raise StreamError(f"line {line} has {cell!r} for {name}; {remedy}") from None
+            raise StreamError(
+                f"line {line} has {cell!r} for {name}; write a date like 2020-01-20"
+            ) from None
         except StreamError:
-            remedy = "write 2020-01-20"
-            raise StreamError(f"cannot tell the day from the month in {name}; {remedy}") from None
+            raise StreamError(
+                f"cannot tell the day from the month in {name}; write 2020-01-20"
+            ) from None
     return times

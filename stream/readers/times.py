@@ -84,7 +84,7 @@ def times_of(
             detail = f"{unknown!r}; give one with --timezone"
             rows.refuse(here, BadPostError("unknown time zone", detail))
         elif here.any():
-            remarks.add(f"Times without a zone were read in {remark}.")
+            remarks.add(remark)
             if clock:
                 clocks[here], kinds[here] = times[here] // _SECOND, _INSTANT
                 times[here] -= _offsets(times[here], clock)
@@ -112,16 +112,22 @@ def _read_usual(written: pa.Array, spellings: Any) -> tuple[Any, Any, Any]:
 def _zone(chosen: str | None, named: str, columns: Columns) -> tuple[str, tzinfo | None, str]:
     """The zone of a new dataset's days, that of the clock unless it is the dataset's, and why."""
     if chosen:
-        return chosen, zone_named(chosen), chosen
+        return chosen, zone_named(chosen), f"Times without a zone were read in {chosen}."
     if named:
+        remark = "Times without a zone were read in the zone of their timezone field."
         with suppress(StoreError):
-            return named, zone_named(named), "the zone of their timezone field"
-        return "", ABBREVIATIONS.get(named), "the zone of their timezone field"
+            return named, zone_named(named), remark
+        return "", ABBREVIATIONS.get(named), remark
     if columns.zone:
-        return columns.zone, zone_named(columns.zone), f"{columns.zone}, as Weibo writes them"
+        remark = f"Times without a zone were read in {columns.zone}, as Weibo writes them."
+        return columns.zone, zone_named(columns.zone), remark
     if columns.platform == "Twitter":
-        return "", UTC, "UTC, as Twitter writes them"
-    return "", None, "the dataset's zone, or in UTC for a new one. To change that, use --timezone"
+        return "", UTC, "Times without a zone were read in UTC, as Twitter writes them."
+    remark = (
+        "Times without a zone were read in the dataset's zone, or in UTC for a new one. "
+        "To change that, use --timezone."
+    )
+    return "", None, remark
 
 
 def _offsets(clocks: Any, zone: tzinfo) -> Any:

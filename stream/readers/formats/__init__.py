@@ -23,8 +23,10 @@ def format_of(content: Content) -> str:
     for name, (fits, _) in FORMATS.items():
         if fits(content):
             return name
-    remedy = "save it as CSV, xlsx, Parquet or JSON, or name its --encoding"
-    raise NotPostsError(f"{content.source.name} is not in a format that can be read; {remedy}")
+    raise NotPostsError(
+        f"{content.source.name} is not in a format that can be read; save it as CSV, xlsx, "
+        "Parquet or JSON, or name its --encoding"
+    )
 
 
 def read_chunks(content: Content) -> Iterator[Chunk]:

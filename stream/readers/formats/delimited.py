@@ -13,7 +13,7 @@ from pyarrow import csv as arrow_csv
 
 from moodwire.stream.errors import BadPostError
 from moodwire.stream.readers.decoding import Content, is_text
-from moodwire.stream.readers.formats.header import HEADER_WITHIN, Cells, Header, header_rank
+from moodwire.stream.readers.formats.header import HEADER_WITHIN, Cells, Header, header_ranks
 from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.records import PostFinder
 from moodwire.stream.readers.rows import MAX_RECORD_BYTES, TOO_LARGE, Chunk, Rows, Unreadable
@@ -77,7 +77,7 @@ def _dialect(top: bytes, options: ReadOptions) -> _Dialect:
         rows = [(reader.line_num, cells) for cells in islice(reader, 2 * HEADER_WITHIN)]
         widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
         if widths or separator == ",":
-            ranks = [header_rank(cells, options) for _, cells in rows[:HEADER_WITHIN]]
+            ranks = header_ranks([cells for _, cells in rows], options)
             count, width = max((pair[::-1] for pair in widths.items()), default=(0, 0))
             fit = max(ranks) if max(ranks)[0] else (0, 0), count / len(rows), width
             readings[fit] = readings.get(fit) or (separator, rows, ranks)

@@ -33,8 +33,16 @@ def names_of(cells: Sequence[Any]) -> list[str]:
     return list(found)
 
 
-def header_rank(cells: Cells, options: ReadOptions) -> tuple[int, int]:
-    """How many parts of a post a row has conventional names for, and how many names in all."""
+def header_ranks(top: Sequence[Cells], options: ReadOptions) -> list[tuple[int, int]]:
+    """How many parts of a post each row has conventional names for, and how many names in all."""
+    ranks: list[tuple[int, int]] = []
+    for cells in top[:HEADER_WITHIN]:
+        is_settled = any(roles > 2 for roles, _ in ranks)
+        ranks.append((0, 0) if is_settled else _rank(cells, options))
+    return ranks
+
+
+def _rank(cells: Cells, options: ReadOptions) -> tuple[int, int]:
     if _SENTIMENT140.fullmatch(",".join(cells[:3])) and len(cells) == 6:
         return 6, 6
     # pandas numbers the columns that have no names.
@@ -53,7 +61,7 @@ class Header:
     """The names of a table's columns, from its top rows. `skipped` of these are not data."""
 
     def __init__(self, top: Sequence[Cells], options: ReadOptions) -> None:
-        ranks = [header_rank(cells, options) for cells in top[:HEADER_WITHIN]]
+        ranks = header_ranks(top, options)
         (self.roles, count), index = max(ranks), ranks.index(max(ranks))
         cells, self.skipped, self._gap = top[index], index + 1, None
         # Names that mean nothing must at least stand above the data, and across most of it.

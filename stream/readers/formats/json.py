@@ -108,8 +108,11 @@ def read(content: Content) -> Iterator[Chunk]:
     for block in chain(codecs.iterdecode(content.blocks(), "utf-8", "replace"), [""]):
         yield finder.chunk(scanner.values(block))
         if scanner.failure:
-            cause = f"{content.source.name} cannot be read from {scanner.failure}"
-            raise StreamError(f"{cause}; mend it there, or export it again")
+            line, error = scanner.failure
+            raise StreamError(
+                f"{content.source.name} cannot be read from line {line} on ({error}); mend it "
+                "there, or export it again"
+            )
     if scanner.open:
         raise EOFError(f"it ends at line {scanner.line}, before its last bracket")
 
@@ -118,7 +121,9 @@ class _Scanner:
     """Steps into arrays, and into objects that are too large to hold or are cut off."""
 
     def __init__(self) -> None:
-        self.line, self.failure, self._rest, self._key = 1, "", "", ""
+        self.line, self._rest, self._key = 1, "", ""
+        # The line from which nothing more can be read, and why.
+        self.failure: tuple[int, BadPostError] | None = None
         # The bracket of each that is open, after its key.
         self.open: list[str] = []
         self._user: dict[str, Any] = {}
@@ -133,7 +138,7 @@ class _Scanner:
                 break
             self.line, at = line + text.count("\n", start, end), end
             if isinstance(value, Unreadable) and end == len(text) and self.open:
-                self.failure = f"line {line} on ({value.error})"
+                self.failure = line, value.error
             if value is not None or text[start] == "n":  # Not a bracket.
                 yield from ((line, each) for each in self._in_place(value))
         self._rest = text[at:]

@@ -40,8 +40,9 @@ def read(content: Content) -> Iterator[Chunk]:
                     yield header.chunk(some)
         # Bad XML is a SyntaxError, whichever parser openpyxl finds.
         except (CalamineError, LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
-            remedy = "save it again as xlsx or CSV"
-            raise StreamError(f"{name} is damaged or has a password ({error}); {remedy}") from None
+            raise StreamError(
+                f"{name} is damaged or has a password ({error}); save it again as xlsx or CSV"
+            ) from None
 
 
 def _xls_or_ods(file: IO[bytes]) -> Iterator[Iterable[Iterable[Any]]]:
