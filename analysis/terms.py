@@ -176,7 +176,7 @@ def _side(use: TermUse, scores: Floats, own: slice) -> _Side:
     excess = (scores - scores[own].mean()) * is_own
 
     def summed(values: Floats) -> Floats:
-        return np.bincount(use.positions, values[use.posts], len(use.terms))
+        return np.bincount(use.positions, values[use.posts], len(use.terms)).astype(np.float64)
 
     having = summed(is_own)
     rest = is_own.sum() - having
