@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from moodwire.store.batch import TimeKind, time_of
 from moodwire.store.errors import StoreError
+from moodwire.store.rows import instants
 from moodwire.store.zones import zone_named, zone_of
 from moodwire.stream.errors import BadPostError, StreamError
 from moodwire.stream.json_columns import concatenated
@@ -21,7 +22,7 @@ from moodwire.stream.readers.options import ReadOptions
 from moodwire.stream.readers.rows import Rows, where
 from moodwire.stream.readers.spellings import ABBREVIATIONS, Speller, is_estimate
 
-_SECOND, _DAY = 10**6, 86_400 * 10**6
+_SECOND = 10**6
 _FIRST, _END = (np.datetime64(str(year), "us").astype(int) for year in (FIRST_YEAR, LAST_YEAR + 1))
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
 _INSTANT, _WALL_CLOCK, _DATE = TimeKind
@@ -86,8 +87,9 @@ def times_of(
         elif here.any():
             remarks.add(remark)
             if clock:
-                clocks[here], kinds[here] = times[here] // _SECOND, _INSTANT
-                times[here] -= _offsets(times[here], clock)
+                clocks[here], fractions = np.divmod(times[here], _SECOND)
+                times[here] = instants(clocks[here], kinds[here], clock) * _SECOND + fractions
+                kinds[here] = _INSTANT
     found = {"created_at": pa.array(times, pa.timestamp("us")), "time_kind": kinds}
     found |= {"time_estimated": estimated, "written_clock": clocks}
     return found | {"timezone": pa.array(days_in, pa.string())}, remarks
@@ -128,22 +130,6 @@ def _zone(chosen: str | None, named: str, columns: Columns) -> tuple[str, tzinfo
         "To change that, use --timezone."
     )
     return "", None, remark
-
-
-def _offsets(clocks: Any, zone: tzinfo) -> Any:
-    """By Python's rules for the zone, which are asked once a day unless the clocks change on it."""
-    days, day_of = np.unique(clocks // _DAY, return_inverse=True)
-    starts = np.array([_offset(day * _DAY, zone) for day in days.tolist()])
-    ends = np.array([_offset((day + 1) * _DAY, zone) for day in days.tolist()])
-    offsets, changing = starts[day_of], (starts != ends)[day_of]
-    offsets[changing] = [_offset(clock, zone) for clock in clocks[changing].tolist()]
-    return offsets
-
-
-@lru_cache(maxsize=8192)
-def _offset(clock: int, zone: tzinfo) -> int:
-    offset = zone.utcoffset(np.datetime64(clock, "us").astype(datetime))
-    return (offset or timedelta()) // timedelta(microseconds=1)
 
 
 @lru_cache(maxsize=256)
